@@ -1,0 +1,30 @@
+"""NVIDIA GPUs, with every reduced-precision default turned off."""
+
+import os
+
+import torch
+
+from opinfo import Backend, Unavailable
+
+
+class Cuda(Backend):
+    name = "cuda"
+    device = "cuda"
+    by_default = True
+
+    def setup(self) -> None:
+        if not torch.backends.cuda.is_built():
+            raise Unavailable("this torch was built without CUDA; install a CUDA build")
+        # Either could turn TF32 back on behind the flags below.
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+        os.environ.pop("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", None)
+        if not torch.cuda.is_available():
+            raise Unavailable("no GPU was found; check the driver with nvidia-smi, and CUDA_VISIBLE_DEVICES")
+        torch.backends.cudnn.allow_tf32 = False
+        matmul = torch.backends.cuda.matmul
+        matmul.allow_tf32 = False
+        matmul.allow_fp16_reduced_precision_reduction = False
+        matmul.allow_bf16_reduced_precision_reduction = False
+
+    def describe(self) -> dict[str, str]:
+        return {"device": torch.cuda.get_device_name(self.device), "cuda": str(torch.version.cuda or torch.version.hip)}

@@ -1,0 +1,37 @@
+"""A conformance suite for PyTorch backends. These names are the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from opinfo.backend import Backend as Backend
+    from opinfo.dtypes import ALL as ALL
+    from opinfo.dtypes import BOOL as BOOL
+    from opinfo.dtypes import COMPLEX as COMPLEX
+    from opinfo.dtypes import FLOATS as FLOATS
+    from opinfo.dtypes import HALVES as HALVES
+    from opinfo.dtypes import INTS as INTS
+    from opinfo.dtypes import other_dtype as other_dtype
+    from opinfo.dtypes import real_dtype as real_dtype
+    from opinfo.errors import Unavailable as Unavailable
+    from opinfo.records import DEVICE as DEVICE
+    from opinfo.records import DTYPE as DTYPE
+    from opinfo.records import Case as Case
+    from opinfo.records import OpInfo as OpInfo
+    from opinfo.records import T as T
+
+# Imported on first use, so that the commands that only read results never load torch.
+_HOMES = {
+    "Backend": "backend",
+    "Unavailable": "errors",
+    **dict.fromkeys(["ALL", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS", "other_dtype", "real_dtype"], "dtypes"),
+    **dict.fromkeys(["DEVICE", "DTYPE", "Case", "OpInfo", "T"], "records"),
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'opinfo' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"opinfo.{_HOMES[name]}"), name)
+    return globals()[name]

@@ -1,0 +1,93 @@
+"""Turn `--backend NAME`, `--backend FILE.py` and `--device NAME` into backends."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from opinfo.backend import Backend
+from opinfo.errors import BadInput, Unavailable, summarize, unknown
+from opinfo.loading import BUNDLED, import_file
+
+_BUNDLED_ADAPTERS = BUNDLED / "backends"
+
+
+class _Device(Backend):
+    """A torch device that has no adapter."""
+
+    def __init__(self, device: str) -> None:
+        self.name, self.device = device.replace(":", "_"), device
+        # Without an adapter's context, the CPU is the reference itself.
+        self.is_reference = device.partition(":")[0] == "cpu"
+
+    def setup(self) -> None:
+        try:
+            torch.ones(1).to(self.device).cpu()
+        except Exception as error:
+            cure = "If an extension provides this device, import it in an adapter's setup() and pass --backend FILE.py"
+            raise Unavailable(f"{summarize(error)}. {cure}") from error
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """How to make a backend, in this process or in another."""
+
+    option: str  # the command-line option that selects it
+    path: Path | None = None
+    device: str | None = None
+
+    def make(self) -> Backend:
+        backend = _Device(str(self.device)) if self.path is None else _instantiate(self.path)
+        backend.device = self.device or backend.device
+        return backend
+
+    @property
+    def expectations(self) -> list[Path]:
+        return sorted(self.path.parent.glob(f"{self.path.stem}*.toml")) if self.path else []
+
+
+def _instantiate(path: Path) -> Backend:
+    module = import_file(path, path.parent)
+    defined = {
+        value
+        for value in vars(module).values()
+        if isinstance(value, type) and issubclass(value, Backend) and value.__module__ == module.__name__
+    }
+    leaves = [kind for kind in defined if defined.isdisjoint(kind.__subclasses__())]
+    if len(leaves) != 1:
+        raise BadInput(f"{path}: must define exactly one subclass of opinfo.Backend, and defines {len(leaves)}")
+    try:
+        backend = leaves[0]()
+    except Exception as error:
+        raise BadInput(f"{path}: {summarize(error)}") from error
+    if not re.fullmatch(r"[\w.-]+", str(getattr(backend, "name", ""))):
+        raise BadInput(f"{path}: {leaves[0].__name__} needs a `name` of letters, digits, `_`, `.` and `-`")
+    if not getattr(backend, "device", None):
+        raise BadInput(f'{path}: {leaves[0].__name__} needs a `device`, such as "cpu"')
+    return backend
+
+
+def bundled() -> dict[str, Adapter]:
+    paths = sorted(_BUNDLED_ADAPTERS.glob("[!_]*.py"))
+    return {path.stem: Adapter(f"--backend={path.stem}", path) for path in paths}
+
+
+def defaults() -> list[Adapter]:
+    return [adapter for adapter in bundled().values() if adapter.make().by_default]
+
+
+def for_backend(name: str) -> Adapter:
+    if name.endswith(".py"):
+        if not Path(name).is_file():
+            raise BadInput(f"{name}: no such adapter file")
+        return Adapter(f"--backend={name}", Path(name).resolve())
+    if name not in bundled():
+        raise BadInput(f"{unknown('backend', name, bundled())} (or give an adapter, FILE.py, or use --device)")
+    return bundled()[name]
+
+
+def for_device(device: str) -> Adapter:
+    """A device that has a bundled adapter gets it, with its guards against fallback and reduced precision."""
+    known = bundled().get(device.partition(":")[0])
+    return Adapter(f"--device={device}", known.path if known else None, device)

@@ -1,0 +1,62 @@
+"""The interface between opinfo and somewhere to run a sample."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+
+from opinfo.dtypes import ALL
+
+
+class Backend:
+    """Subclass this and set `name` and `device`; everything else has a default. See docs/backends.md."""
+
+    name: str
+    device: str
+
+    # What it can hold and how it can be called. Layouts and calls are names or globs; none means all.
+    dtypes: Collection[torch.dtype] = ALL
+    layouts: Sequence[str] = ()
+    calls: Sequence[str] = ()
+
+    # Regular expressions, searched without regard to case.
+    fallback_warning = r"fall(s|ing)? ?back.*\bcpu\b|\bcpu fallback"
+    unsupported_error = r"not (currently |yet )?implemented|no kernel"
+
+    # Seconds that one sample may take, unless `--case-timeout` says otherwise.
+    timeout: float = 60
+    # Whether a bundled backend runs when none is named.
+    by_default = False
+    # Whether this is the very code that computes the reference, which agreeing with proves nothing.
+    is_reference = False
+
+    def setup(self) -> None:
+        """Import the extension, or raise `Unavailable`. Runs once in each process that runs samples."""
+
+    def context(self) -> AbstractContextManager[Any]:
+        """Entered around all that runs on this backend, backward included, and never around the reference."""
+        return nullcontext()
+
+    def describe(self) -> dict[str, str]:
+        """The device's name under "device", and versions. They go in the header, and `when` can test them."""
+        return {"device": self.device}
+
+    def run(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Any:
+        """Make a sample's call."""
+        return function(*tensors)
+
+    def seed(self, seed: int) -> None:
+        torch.manual_seed(seed)
+
+    def is_unsupported(self, error: Exception) -> bool:
+        """Whether an exception means "not implemented" rather than a fault or a refusal of bad arguments."""
+        return isinstance(error, NotImplementedError) or bool(re.search(self.unsupported_error, str(error), re.I))
+
+    def fallback(self, warnings: Sequence[str]) -> str | None:
+        """Evidence that the call just made ran on the CPU, given the warnings that it gave."""
+        for warning in warnings:
+            if re.search(self.fallback_warning, warning, re.I):
+                return warning
+        return None

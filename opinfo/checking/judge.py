@@ -1,0 +1,160 @@
+"""Decide a trial's outcome."""
+
+import re
+from typing import NamedTuple
+
+import torch
+
+from opinfo.checking.expected import Expected, Slack
+from opinfo.checking.result import Result, as_tensors
+from opinfo.checking.trial import Trial
+from opinfo.errors import summarize
+from opinfo.sampling.inputs import bits
+
+_OUT_OF_MEMORY = re.compile(r"out of (\w+ )?memory|can't allocate memory|bad_alloc", re.IGNORECASE)
+
+
+class Fault(NamedTuple):
+    outcome: str
+    stage: str
+    message: str
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
+
+
+def judge(trial: Trial, slack: Slack | None = None) -> Fault | None:
+    """None for a pass."""
+    expected = trial.sample.expected
+    if expected is None:
+        fault = _not_refused(trial)
+    elif trial.error:
+        fault = _raised(trial, trial.error)
+    else:
+        fault = _wrong(trial, expected, slack)
+    if fault is None and trial.fallback:
+        return Fault("fallback", "call", trial.fallback)
+    return fault
+
+
+def _raised(trial: Trial, error: Exception) -> Fault:
+    is_unsupported = trial.device.backend.is_unsupported(error) and not is_out_of_memory(error)
+    return Fault("unsupported" if is_unsupported else "error", trial.stage, summarize(error))
+
+
+def _not_refused(trial: Trial) -> Fault | None:
+    error, on_cpu, named = trial.error, trial.sample.refusal, trial.sample.inputs.case.error
+    if error is None:
+        wanted = summarize(on_cpu) if on_cpu else named[0].__name__
+        return Fault("no_error", "call", f"returned a result where it must raise {wanted}")
+    if trial.stage in ("context", "transfer", "view") or is_out_of_memory(error):
+        return _raised(trial, error)
+    is_same_as_cpu = on_cpu is not None and summarize(error) == summarize(on_cpu)
+    if trial.device.backend.is_unsupported(error) and not is_same_as_cpu:
+        return _raised(trial, error)
+    # RuntimeError is torch's error for anything, and what a device's own assertion arrives as.
+    if is_same_as_cpu or isinstance(error, (RuntimeError, *named, *([type(on_cpu)] if on_cpu else []))):
+        return None
+    return Fault("error", trial.stage, f"raised {summarize(error)}, not {(named or [type(on_cpu)])[0].__name__}")
+
+
+def _wrong(trial: Trial, expected: Expected, slack: Slack | None) -> Fault | None:
+    sample = trial.sample
+    actual = Result(trial.structure, as_tensors(trial.leaves))
+    message = (
+        _wrong_kind(trial, actual, expected.cpu)
+        or expected.difference(actual, slack)
+        or _wrong_memory(trial)
+        or _side_effect(trial)
+    )
+    if message:
+        return Fault("mismatch", "call", message)
+    if sample.gradient and (message := _wrong_gradient(trial, actual, expected, sample.gradient, slack)):
+        return Fault("mismatch", "backward", message)
+    return None
+
+
+def _wrong_shape_or_dtype(leaf: torch.Tensor, like: torch.Tensor) -> str | None:
+    if leaf.shape != like.shape:
+        return f"shape is {tuple(leaf.shape)}, expected {tuple(like.shape)}"
+    if leaf.dtype != like.dtype:
+        return f"dtype is {leaf.dtype}, expected {like.dtype}"
+    return None if leaf.layout == like.layout else f"layout is {leaf.layout}, expected {like.layout}"
+
+
+def _wrong_kind(trial: Trial, actual: Result, cpu: Result) -> str | None:
+    if actual.structure != cpu.structure:
+        return f"returned {actual.structure}, expected {cpu.structure}"
+    for output, (leaf, like) in enumerate(zip(actual.leaves, cpu.leaves, strict=True)):
+        if message := _wrong_shape_or_dtype(leaf, like):
+            return f"output {output}: {message}" if len(cpu.leaves) > 1 else message
+    wanted = torch.device("cpu") if trial.sample.inputs.case.result_on_cpu else trial.device.torch_device
+    for device in trial.devices:
+        if device != wanted and (device.type != wanted.type or wanted.index not in (None, device.index or 0)):
+            return f"the result is on {device}, expected {wanted}"
+    return None
+
+
+def _wrong_memory(trial: Trial) -> str | None:
+    sample = trial.sample
+    if sample.aliases is not None and trial.aliases != sample.aliases:
+        output, operand = min(set(trial.aliases) ^ set(sample.aliases))
+        must = "must" if (output, operand) in sample.aliases else "must not"
+        return f"output {output} {must} share memory with {_operand_name(trial, operand)}"
+    if sample.strides is not None and trial.strides != sample.strides:
+        return f"the result's strides are {trial.strides}, expected {sample.strides} (0 where the size is 1)"
+    return None
+
+
+def _operand_name(trial: Trial, index: int) -> str:
+    if index < len(trial.sample.operands):
+        return f"operand {index}"
+    return "the out= tensor" if trial.sample.way.form == "out" else "the incoming gradient"
+
+
+def _side_effect(trial: Trial) -> str | None:
+    for index, (stored, buffer) in enumerate(zip(trial.stored, trial.buffers, strict=True)):
+        if index not in trial.sample.written:
+            if bits(buffer) != stored.bits or trial.tensors[index].shape != stored.values.shape:
+                return f"the call changed {_operand_name(trial, index)}, or the memory around it"
+        elif stored.geometry and buffer.shape == stored.buffer.shape and not trial.sample.inputs.record.reads_strides:
+            restored = buffer.clone()
+            stored.geometry.write(restored, stored.values)
+            if bits(restored) != stored.bits:
+                return f"the call wrote outside the view that is {_operand_name(trial, index)}"
+    return None
+
+
+def _wrong_gradient(
+    trial: Trial, forward: Result, expected: Expected, gradient: Expected, slack: Slack | None
+) -> str | None:
+    inputs = trial.sample.inputs
+    if inputs.record.invariants and _chose_otherwise(forward, expected.cpu):
+        return None
+    outputs = [inputs.differentiable.index(operand) for operand in trial.sample.requires_grad]
+    leaves = []
+    for output, leaf in zip(outputs, trial.gradients, strict=True):
+        like = gradient.cpu.leaves[output]
+        leaves.append(torch.zeros_like(like) if leaf is None else leaf)
+        if message := _wrong_shape_or_dtype(leaves[-1], like):
+            return f"gradient of operand {inputs.differentiable[output]}: {message}"
+    return gradient.difference(Result("", leaves), slack, outputs)
+
+
+def _chose_otherwise(actual: Result, cpu: Result) -> bool:
+    """Other indices that are right too, as among ties, send the gradient elsewhere."""
+    pairs = zip(actual.leaves, cpu.leaves, strict=True)
+    return any(not (a.is_floating_point() or a.is_complex()) and not torch.equal(a, b) for a, b in pairs)
+
+
+def judge_seeding(draws: list[Trial], varies: bool) -> Fault | None:
+    """Given draws with a seed, without reseeding, with the same seed again, and with another."""
+    first, following, same, other = ([bits(leaf) for leaf in as_tensors(draw.leaves)] for draw in draws)
+    if first != same:
+        return Fault("mismatch", "call", "the same seed gave different values")
+    if varies and first == following:
+        return Fault("mismatch", "call", "two calls in a row gave the same values")
+    if varies and first == other:
+        return Fault("mismatch", "call", "different seeds gave the same values")
+    return None

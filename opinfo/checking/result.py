@@ -1,0 +1,68 @@
+"""What a call returned, taken apart for comparing."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+_NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+
+
+class Result(NamedTuple):
+    structure: str  # such as "(Tensor, int, None)"; lists and tuples read alike
+    leaves: list[torch.Tensor]
+
+    @property
+    def unpacked(self) -> Any:
+        """As a record's `check` and `invariants` receive it: one tensor, or a flat tuple."""
+        return tuple(self.leaves) if self.structure.startswith("(") else self.leaves[0]
+
+
+def take_apart(returned: Any, leaves: list[Any]) -> str:
+    """Append the tensors and numbers in `returned` to `leaves`, and describe its structure."""
+    if isinstance(returned, torch.Tensor):
+        leaves.append(returned)
+        return "Tensor"
+    if isinstance(returned, tuple | list):
+        return f"({', '.join([take_apart(item, leaves) for item in returned])})"
+    if type(returned) in _NUMBERS:
+        leaves.append(returned)
+        return type(returned).__name__
+    return repr(returned)
+
+
+def as_tensors(leaves: list[Any]) -> list[torch.Tensor]:
+    return [
+        leaf if isinstance(leaf, torch.Tensor) else torch.tensor(leaf, dtype=_NUMBERS[type(leaf)]) for leaf in leaves
+    ]
+
+
+def result_of(returned: Any) -> Result:
+    leaves: list[Any] = []
+    structure = take_apart(returned, leaves)
+    return Result(structure, as_tensors(leaves))
+
+
+def with_mutated(returned: Any, tensors: Sequence[torch.Tensor], mutated: Sequence[int]) -> Any:
+    """Operands that a call is meant to change are among its outputs."""
+    changed = [tensors[index] for index in mutated if tensors[index] is not returned]
+    return (returned, *changed) if changed else returned
+
+
+def aliases(leaves: Sequence[Any], tensors: Sequence[torch.Tensor]) -> tuple[tuple[int, int], ...]:
+    """The pairs of an output and an operand that share memory."""
+    return tuple(
+        [
+            (output, operand)
+            for output, leaf in enumerate(leaves)
+            if isinstance(leaf, torch.Tensor)
+            for operand, tensor in enumerate(tensors)
+            if torch._C._is_alias_of(leaf, tensor) and leaf.numel()
+        ]
+    )
+
+
+def gradients(outputs: Sequence[torch.Tensor], incoming: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]) -> Any:
+    """torch.autograd.grad, without the Python wrapper that imports sympy. An unused input gets None."""
+    engine = torch.autograd.Variable._execution_engine
+    return engine.run_backward(tuple(outputs), tuple(incoming), False, False, tuple(inputs), True, False)

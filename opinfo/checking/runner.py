@@ -1,0 +1,273 @@
+"""Check the samples of one test, row by row."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from opinfo import dtypes, names
+from opinfo.backend import Backend
+from opinfo.catalogue import Table, validate_row
+from opinfo.checking import wording
+from opinfo.checking.expected import Slack
+from opinfo.checking.judge import Fault, is_out_of_memory, judge, judge_seeding
+from opinfo.checking.progress import Progress
+from opinfo.checking.reference import Reference, is_refusal, lacks_kernel, supports
+from opinfo.checking.sample import Sample
+from opinfo.checking.trial import Device, Trial
+from opinfo.errors import BadInput, summarize
+from opinfo.expectations import Entry
+from opinfo.outcomes import Failure, LeftOut, Tally, Why
+from opinfo.records import Case
+from opinfo.sampling.forms import forms_of
+from opinfo.sampling.plan import Group, Plan, rows_in
+from opinfo.sampling.values import CannotHold
+from opinfo.sampling.ways import Way
+
+# Each hang costs a whole timeout, and a row's other samples would mostly hang too.
+_HANGS_PER_ROW = 2
+
+
+@dataclass(frozen=True)
+class Job:
+    """One test, or the rest of one after its process was lost."""
+
+    record: str
+    dtype: str
+    cases: names.Patterns = ()
+    entries: tuple[Entry, ...] = ()
+    large: bool = False
+    first_row: int = 0
+    # The samples that cost an earlier process its life, and so are not run again. None stands for a pass.
+    settled: Mapping[str, Fault | None] = field(default_factory=dict)
+
+
+class DeviceLost(Exception):
+    """A sample left the device unusable for this process."""
+
+    def __init__(self, sample: str, fault: Fault | None) -> None:
+        super().__init__(sample, fault)
+        self.sample, self.fault = sample, fault
+
+
+class PlainCpu(Backend):
+    name = device = "cpu"
+
+
+class Runner:
+    def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job) -> None:
+        self.backend, self.progress, self.table, self.job = backend, progress, table, job
+        self.record, self.dtype = table.record, dtypes.BY_NAME[job.dtype]
+        self.device = Device(backend, progress)
+        # A progress of its own leaves the shared one at "reference", so that its crash is not the backend's.
+        self.cpu = Device(PlainCpu(), Progress())
+        self.skips = [entry for entry in job.entries if entry.kind == "skip"]
+        self.tolerances = [entry for entry in job.entries if entry.kind == "tolerance"]
+        self.cannot_hold = dtypes.ALL.difference(backend.dtypes)
+        self.on_failure: Callable[[Failure, Trial], None] = lambda failure, trial: None
+        self.tally = Tally()
+
+    def rows(self) -> Iterator[Tally]:
+        """A tally for each row, from the job's first."""
+        for row in rows_in(self.record, self.dtype)[self.job.first_row :]:
+            self.tally = Tally()
+            with self._watching_warnings():
+                try:
+                    self._check_row(row)
+                except BadInput as error:
+                    self.tally.problems.append(f"{self.table.path}: {self.record.id}: case {row.name!r}: {error}")
+            yield self.tally
+
+    @contextmanager
+    def _watching_warnings(self) -> Iterator[None]:
+        def note(message: Any, *_: Any) -> None:
+            self.device.warnings.append(str(message))
+
+        # torch gives some warnings, fallback among them, only once unless told otherwise.
+        was_always = torch.is_warn_always_enabled()
+        torch.set_warn_always(True)
+        try:
+            with warnings.catch_warnings(action="always"), np.errstate(all="ignore"):
+                warnings.showwarning = note  # type: ignore[assignment]
+                yield
+        finally:
+            torch.set_warn_always(was_always)
+
+    def _leave_out(self, name: str, why: Why, detail: str = "") -> None:
+        self.tally.left_out.append(LeftOut(name, why, detail))
+
+    def _check_row(self, row: Case) -> None:
+        validate_row(row)
+        if excuse := self._excuse_for(row):
+            return self._leave_out(row.name, *excuse)
+        for group in Plan(self.record, row, self.dtype):
+            ways = [way for way in group.ways if self._is_wanted(group.case, way)]
+            if not ways:
+                continue
+            if reference := self._reference_for(group, ways[0]):
+                self._check_ways(reference, ways)
+            elif group.keep == "row":
+                return
+
+    def _excuse_for(self, row: Case) -> tuple[Why, str] | None:
+        if not names.may_select_row(self.job.cases, row.name):
+            return Why.DESELECTED, ""
+        if self.dtype in self.cannot_hold:
+            return Why.CANNOT_HOLD, self.job.dtype
+        if not forms_of(self.record):
+            return Why.NO_REFERENCE, f"torch {torch.__version__} has no {self.record.name}"
+        if row.is_large:
+            return _excuse_for_large(row, self) if self.job.large else (Why.LARGE, "")
+        return None
+
+    def _is_wanted(self, case: Case, way: Way) -> bool:
+        backend, job = self.backend, self.job
+        if not (job.cases or job.settled or self.skips or backend.layouts or backend.calls):
+            return True
+        name = f"{case.name}/{way.name}"
+        if not names.selects_sample(job.cases, name):
+            self._leave_out(name, Why.DESELECTED)
+        elif skip := next((entry for entry in self.skips if entry.selects(name)), None):
+            self._leave_out(name, Why.SKIPPED, skip.reason)
+        elif way.layout != "contiguous" and not names.matches(tuple(backend.layouts), way.layout):
+            self._leave_out(name, Why.CANNOT_HOLD, f"layout {way.layout}")
+        elif not names.matches(tuple(backend.calls), way.call.partition("@")[0]):
+            self._leave_out(name, Why.CANNOT_HOLD, f"call {way.form}")
+        elif name not in job.settled and self._hangs_in(case) >= _HANGS_PER_ROW:
+            self._leave_out(name, Why.ABANDONED)
+        else:
+            return True
+        return False
+
+    def _hangs_in(self, case: Case) -> int:
+        row, settled = names.row_of(case.name), self.job.settled.items()
+        return sum(bool(fault and fault.outcome == "timeout" and names.row_of(name) == row) for name, fault in settled)
+
+    def _killed_the_reference(self, name: str) -> bool:
+        fault = self.job.settled.get(name)
+        if fault is None or fault.stage != "reference":
+            return False
+        if self.backend.is_reference:
+            self.tally.failures.append(Failure(name, fault.outcome, fault.stage, self.record.id, fault.message))
+        else:
+            self._leave_out(name, Why.CPU_CRASHED, fault.message.partition("\n")[0])
+        return True
+
+    def _reference_for(self, group: Group, first: Way) -> Reference | None:
+        """None where the CPU's answer makes no samples of the group."""
+        case, name = group.case, f"{group.case.name}/{first.name}"
+        if self._killed_the_reference(name):
+            return None
+        self.progress.begin(name)
+        try:
+            reference = Reference(self.record, case, self.dtype, self.cpu)
+        except CannotHold:
+            if group.keep == "row":
+                self._leave_out(case.name, Why.NO_REFERENCE, "its literal values do not exist in this dtype")
+            return None
+        except Exception as error:
+            raise BadInput(f"its tensors cannot be built: {summarize(error)}") from error
+        refusal = reference.refusal
+        if refusal is None:
+            if group.keep == "if_refused":
+                return None
+            if not case.error:
+                reference.accept()
+            return reference
+        if group.keep != "row":
+            return reference if group.keep != "if_accepted" and is_refusal(refusal) else None
+        if case.error and not lacks_kernel(refusal) and isinstance(refusal, case.error):
+            return reference
+        self._explain_rejection(case, refusal)
+        return None
+
+    def _explain_rejection(self, row: Case, error: Exception) -> None:
+        """A row that the CPU rejects is a fault of the table, unless this torch lacks what the row needs."""
+        if is_out_of_memory(error):
+            return self._leave_out(row.name, Why.MEMORY)
+        if lacks_kernel(error) or self._lacks_dtype():
+            return self._leave_out(row.name, Why.NO_REFERENCE, summarize(error))
+        if release := self.table.other_torch:
+            return self._leave_out(row.name, Why.NO_REFERENCE, f"written for torch {release}: {summarize(error)}")
+        wanted = f", not {row.error[0].__name__}" if row.error else ""
+        raise BadInput(f"the CPU reference raises {summarize(error)}{wanted}")
+
+    def _lacks_dtype(self) -> bool:
+        return not supports(self.record, self.dtype) and any(
+            supports(self.record, other) for other in self.record.dtypes
+        )
+
+    def _check_ways(self, reference: Reference, ways: list[Way]) -> None:
+        self.device.forget()
+        for way in ways:
+            name = f"{reference.case.name}/{way.name}"
+            if self.job.settled and self._killed_the_reference(name):
+                continue
+            self.progress.begin(name)
+            sample = reference.sample(way)
+            if not isinstance(sample, Sample):
+                self.tally.left_out += [sample] if sample else []
+            elif self.backend.is_reference and not sample.is_independent:
+                self._leave_out(name, Why.ITSELF)
+            elif self.cannot_hold and (beyond := self.cannot_hold & _dtypes_in(sample)):
+                self._leave_out(name, Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
+            elif name in self.job.settled:
+                self._record(sample, self.job.settled[name])
+            else:
+                self._check(sample, reference)
+
+    def _check(self, sample: Sample, reference: Reference) -> None:
+        slack = self._slack_for(sample.name) if self.tolerances else None
+        trial = self.device.run(sample, reference.inputs.seed if self.record.random else None)
+        fault = judge(trial, slack)
+        if fault is None and sample.way.form == "reseed":
+            seed = reference.inputs.seed
+            draws = [trial, *(self.device.run(sample, each) for each in (None, seed, seed + 1))]
+            fault = next(filter(None, map(judge, draws)), None) or judge_seeding(draws, sample.varies_with_seed)
+        if trial.error or fault:
+            self.device.forget()
+        if trial.error and not self.device.is_usable():
+            raise DeviceLost(sample.name, fault)
+        if fault and fault.outcome == "mismatch":
+            fault = fault._replace(stage=self.device.garbling_stage(sample) or fault.stage)
+        if fault and sample.expected and trial.error and sample.way.name != "contiguous/function":
+            self.progress.stage = b"reference"
+            if (on_cpu := reference.cpu_error(sample)) and (is_refusal(on_cpu) or lacks_kernel(on_cpu)):
+                return self._leave_out(sample.name, Why.NO_REFERENCE, f"the CPU refuses this way: {summarize(on_cpu)}")
+        self._record(sample, fault)
+        if fault:
+            self.on_failure(self.tally.failures[-1], trial)
+
+    def _record(self, sample: Sample, fault: Fault | None) -> None:
+        tally = self.tally
+        if fault:
+            call = wording.call_text(sample, self.backend.device)
+            tally.failures.append(Failure(sample.name, fault.outcome, fault.stage, call, fault.message))
+            return
+        tally.passed.append(sample.name)
+        if (expected := sample.gradient or sample.expected) and expected.largest_error > tally.largest_error[0]:
+            tally.largest_error = (expected.largest_error, sample.name)
+
+    def _slack_for(self, sample: str) -> Slack | None:
+        entries = [entry for entry in self.tolerances if entry.selects(sample)]
+        return (max(entry.rtol for entry in entries), max(entry.atol for entry in entries)) if entries else None
+
+
+def _dtypes_in(sample: Sample) -> set[torch.dtype]:
+    outputs = sample.expected.cpu.leaves if sample.expected and "Tensor" in sample.expected.cpu.structure else []
+    return {tensor.dtype for tensor in (*(s.values for s in sample.operands if not s.on_cpu), *outputs)}
+
+
+def _excuse_for_large(row: Case, runner: Runner) -> tuple[Why, str] | None:
+    import psutil  # slow to import, and needed only here
+
+    # The inputs and outputs of the reference and of the backend, and the bytes that are compared.
+    copies, is_widened = 9, runner.record.accuracy != "exact" and runner.dtype in dtypes.INEXACT
+    sizes = (math.prod(o.shape) * (8 if is_widened else dtypes.size_of(o.dtype_in(runner.dtype))) for o in row.operands)
+    needed, available = copies * sum(sizes), psutil.virtual_memory().available
+    return (Why.MEMORY, f"needs about {needed / 2**30:.0f} GiB") if needed > available else None

@@ -1,0 +1,134 @@
+"""How far a floating-point result may be from the float64 one. docs/checks.md derives the budget."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from opinfo.dtypes import HALVES
+from opinfo.sampling.values import Array
+
+_FLOAT32_EPS = torch.finfo(torch.float32).eps
+# How many times the CPU's own error shows that a formula cancels, within the cap that the inputs set.
+_CPU_ERROR_FACTOR = 8
+
+
+def to_array(tensor: torch.Tensor) -> Array:
+    """Floats as float64 or complex128; others as they are."""
+    if tensor.is_complex():
+        return tensor.detach().to(torch.complex128).resolve_conj().numpy()
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy(force=True)
+
+
+def typical(magnitudes: Array) -> float:
+    """The median of the finite, non-zero magnitudes, which one huge element does not move."""
+    sample = magnitudes.ravel()
+    sample = np.sort(sample[:: len(sample) // 256 | 1])
+    first, end = sample.searchsorted(0, "right"), sample.searchsorted(math.inf)
+    return float(sample[(first + end - 1) // 2]) if end > first else 0.0
+
+
+class Rule(NamedTuple):
+    precision: torch.dtype
+    ulps: float
+    terms: int  # about how many were summed into each element; 0 for an elementwise result
+    repeats: bool  # whether the terms are equal, so that their rounding errors add up instead of averaging out
+    cancels: bool
+    may_overflow: bool  # whether an intermediate overflow on the CPU leaves the element undefined
+    is_gradient: bool
+
+
+class Budget:
+    """For one output. The costly parts are worked out only for a result that the cheap part does not settle."""
+
+    def __init__(
+        self,
+        truth: Array,
+        rule: Rule,
+        cpu: torch.Tensor,
+        inputs: list[torch.Tensor],
+        sensitivities: Callable[[], Iterator[Array]],
+    ) -> None:
+        self.truth, self.rule, self._cpu, self._inputs, self._sensitivities = truth, rule, cpu, inputs, sensitivities
+        info = torch.finfo(rule.precision)
+        self._eps, self._largest = info.eps, torch.finfo(cpu.dtype).max
+        # Half types compute in float32 and round once, so they get fewer of their own, coarser ULPs.
+        is_half = rule.precision in HALVES
+        accumulator_eps = _FLOAT32_EPS if is_half else info.eps
+        growth = max(math.sqrt(rule.terms) / 2, rule.terms / 8 if rule.repeats else 0)
+        self._unit = rule.ulps * info.eps / (4 if is_half else 1) + growth * accumulator_eps
+        magnitude = np.abs(truth)
+        # Devices may flush what is below the smallest normal number to zero, and so may a factor of the result.
+        underflow = info.tiny * (1 if rule.precision == torch.float16 else 256)
+        floor = (typical(magnitude) if rule.terms else 0) + underflow / self._unit
+        self._scale = magnitude + floor
+        self.allowed = self._unit * self._scale
+        self.largest_error = 0.0
+
+    def wrong(self, actual: Array) -> Array | None:
+        """A mask of the elements that are out of budget, or None."""
+        error = np.abs(actual - self.truth)
+        worst = (error / self._scale).max()
+        if not worst < math.inf:
+            same = (actual == self.truth) | (np.isnan(actual) & np.isnan(self.truth))
+            error = np.where(same, 0, error)
+            worst = np.where(same, 0, error / self._scale).max()
+        if worst <= self._unit:
+            self.largest_error = float(worst / self._eps)
+            return None
+        while (wrong := self._beyond(actual, error)).any():
+            if next(self._widenings, None) is None:
+                return wrong
+        self.largest_error = float(np.nan_to_num(error / self._scale, posinf=0).max() / self._eps)
+        return None
+
+    def _beyond(self, actual: Array, error: Array) -> Array:
+        truth = self.truth
+        fine = (error == 0) | ((error <= self.allowed) & np.isfinite(error))
+        rounds_to_infinity = np.abs(truth) + self.allowed >= self._largest
+        if np.iscomplexobj(truth):  # which parts of an overflowed complex number are inf or NaN is undefined
+            fine |= (rounds_to_infinity | np.isnan(truth)) & ~np.isfinite(actual)
+        else:
+            fine |= rounds_to_infinity & (actual == np.copysign(math.inf, truth))
+        if self.rule.is_gradient:  # at a pole or outside the domain there is no derivative to get right
+            fine |= ~np.isfinite(truth)
+        if self.rule.may_overflow:  # whether inf - inf ever arises depends on the formula
+            fine |= self._overflowed_on_cpu | (np.isnan(truth) & np.isinf(actual))
+        return np.asarray(~fine)
+
+    @cached_property
+    def _overflowed_on_cpu(self) -> Array:
+        cpu = to_array(self._cpu)
+        overflowed = ~np.isfinite(cpu) & ~((cpu == self.truth) | (np.isnan(cpu) & np.isnan(self.truth)))
+        return np.asarray(overflowed & ~(np.isinf(cpu) & (np.abs(self.truth) > self._largest)))
+
+    @cached_property
+    def _widenings(self) -> Iterator[bool]:
+        """Each step lets `allowed` grow by something more that explains an error."""
+        base = self.allowed + self._cancellation()
+        self.allowed = base
+        yield True
+        for sensitivity in self._sensitivities():
+            self.allowed = base + self._unit * sensitivity
+            yield True
+
+    def _cancellation(self) -> Array | float:
+        """What subtracting terms as large as the inputs can lose."""
+        rule = self.rule
+        if not rule.terms and not rule.cancels:
+            return 0.0
+        magnitudes = [np.abs(to_array(tensor).astype(complex)) for tensor in self._inputs if tensor.numel()]
+        if not rule.terms:
+            sizes = (np.nan_to_num(m, posinf=0) if m.shape == self.truth.shape else typical(m) for m in magnitudes)
+            return self._unit * sum(sizes, 1.0)
+        size = max([1.0, *map(typical, magnitudes)])
+        cap = self._unit * 4 * size
+        seen_on_cpu = _CPU_ERROR_FACTOR * np.nan_to_num(np.abs(to_array(self._cpu) - self.truth), posinf=0).max()
+        lost: Array | float = cap if rule.cancels else min(cap, seen_on_cpu)
+        if rule.is_gradient and rule.precision in HALVES:
+            # Many of torch's backward kernels add into the half-precision gradient itself, by design.
+            lost = np.maximum(lost, np.fmin(seen_on_cpu, self._eps * rule.terms * (self._scale + size)))
+        return lost

@@ -1,0 +1,172 @@
+"""Run one sample on a device and bring back all that it did. Every backend takes this one path."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import torch
+
+from opinfo.backend import Backend
+from opinfo.checking.progress import Progress
+from opinfo.checking.result import aliases, gradients, take_apart
+from opinfo.checking.sample import Sample
+from opinfo.sampling.inputs import Stored, bits
+
+# A buffer on the device, and the view of it that the call receives.
+Placed = tuple[torch.Tensor, torch.Tensor]
+
+
+class Device:
+    def __init__(self, backend: Backend, progress: Progress) -> None:
+        self.backend, self.progress = backend, progress
+        self.name, self.torch_device = backend.device, torch.device(backend.device)
+        self.warnings: list[str] = []
+        # Operands are checked to be unchanged after each call, so the next sample can use them again.
+        self._placed: dict[Stored, Placed] = {}
+
+    def forget(self) -> None:
+        self._placed.clear()
+
+    def place(self, stored: Stored, is_written: bool = False) -> Placed:
+        if not is_written and (placed := self._placed.get(stored)):
+            return placed
+        # Moving a view would compact it, so the buffer moves and the view is taken on the device.
+        self.progress.stage = b"transfer"
+        buffer = view = stored.buffer.to("cpu" if stored.on_cpu else self.torch_device, copy=True)
+        if stored.geometry:
+            self.progress.stage = b"view"
+            view = stored.geometry.view(buffer)
+        if not is_written:
+            self._placed[stored] = buffer, view
+        return buffer, view
+
+    def run(self, sample: Sample, seed: int | None = None) -> "Trial":
+        trial = Trial(self, sample)
+        self.progress.stage = b"context"
+        try:
+            with self.backend.context():
+                if seed is not None:
+                    self.backend.seed(seed)
+                self._distract(sample)
+                trial.place()
+                returned = trial.call()
+                self._distract(sample)
+                trial.finish(returned)
+        except Exception as error:
+            trial.fail(error)
+        self.progress.stage = b"reference"
+        return trial
+
+    def _distract(self, sample: Sample) -> None:
+        if sample.decoy:
+            # The decoy's values are not the table's, so the operator may refuse them.
+            with suppress(Exception):
+                decoy = Trial(self, sample.decoy)
+                decoy.place()
+                decoy.call()
+
+    def is_usable(self) -> bool:
+        """After a failed assertion in a kernel, CUDA fails every later call of the process."""
+        self.progress.stage = b"call"
+        try:
+            with self.backend.context():
+                torch.ones(1).to(self.torch_device, copy=True).cpu()
+        except Exception:
+            return False
+        return True
+
+    def garbling_stage(self, sample: Sample) -> str | None:
+        """The stage, if any, at which an operand already goes wrong without the operator."""
+        with suppress(Exception):
+            for stored in sample.operands:
+                with self.backend.context():
+                    buffer, view = self.place(stored, is_written=True)
+                    buffer, view = buffer.cpu(), view.cpu()
+                if bits(buffer) != stored.bits:
+                    return "transfer"
+                if bits(view) != bits(stored.values):
+                    return "view"
+        return None
+
+
+class Trial:
+    """One run of a sample. Its steps are called inside the backend's context."""
+
+    error: Exception | None = None
+    stage = "call"
+    fallback: str | None = None
+    gradients: Sequence[torch.Tensor | None] = ()
+    strides: list[tuple[int, ...]] | None = None
+
+    def __init__(self, device: Device, sample: Sample) -> None:
+        self.device, self.sample = device, sample
+        self.stored = [*sample.operands, *sample.extras]
+
+    def place(self) -> None:
+        sample, place = self.sample, self.device.place
+        self.placed = [place(stored, index in sample.written) for index, stored in enumerate(self.stored)]
+        self.tensors = [view for _, view in self.placed]
+        for index in sample.requires_grad:
+            self.tensors[index] = self.tensors[index].detach().requires_grad_()
+        if sample.way.call == "out_overlap" and (geometry := self.stored[-1].geometry):
+            self.tensors[-1] = geometry.view(self.placed[0][0])
+
+    @property
+    def arguments(self) -> list[torch.Tensor]:
+        return self.tensors[: len(self.sample.operands)] if self.sample.requires_grad else self.tensors
+
+    def function(self, *tensors: torch.Tensor) -> Any:
+        return self.sample.call(tensors, self.device.name)
+
+    def call(self) -> Any:
+        device = self.device
+        device.progress.stage = b"call"
+        device.warnings.clear()
+        return device.backend.run(self.function, self.arguments)
+
+    def finish(self, returned: Any) -> None:
+        device, sample = self.device, self.sample
+        leaves: list[Any] = []
+        self.structure = take_apart(returned, leaves)
+        if sample.requires_grad:
+            device.progress.stage = b"backward"
+            self.gradients = self._backward(returned)
+        self.fallback = device.backend.fallback(device.warnings)
+
+        device.progress.stage = b"readback"
+        self.aliases = aliases(leaves, self.tensors)
+        self.devices = [leaf.device for leaf in leaves if isinstance(leaf, torch.Tensor)]
+        if sample.inputs.record.checks_strides:
+            self.strides = [significant_strides(leaf) for leaf in leaves if isinstance(leaf, torch.Tensor)]
+        self.leaves = [leaf.cpu() if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
+        self.buffers = [buffer.cpu() for buffer, _ in self.placed]
+        if self.gradients:
+            self.gradients = [None if gradient is None else gradient.cpu() for gradient in self.gradients]
+
+    def _backward(self, returned: Any) -> Any:
+        sample = self.sample
+        outputs = differentiable_outputs(sample.inputs.record.grad_of, returned)
+        incoming = self.tensors[len(sample.operands) :]
+        # With only some operands requiring grad, an output may depend on none of them.
+        pairs = [
+            (outputs[i], g) for i, g in zip(sample.differentiated, incoming, strict=True) if outputs[i].requires_grad
+        ]
+        if not pairs:
+            return [None] * len(sample.requires_grad)
+        roots, seeds = zip(*pairs, strict=True)
+        return gradients(roots, seeds, [self.tensors[index] for index in sample.requires_grad])
+
+    def fail(self, error: Exception) -> None:
+        self.error, self.stage = error, self.device.progress.stage.decode()
+        self.fallback = self.device.backend.fallback(self.device.warnings) if self.stage == "call" else None
+
+
+def differentiable_outputs(grad_of: Any, returned: Any) -> list[Any]:
+    leaves: list[Any] = []
+    take_apart(grad_of(returned) if grad_of else returned, leaves)
+    return leaves
+
+
+def significant_strides(tensor: torch.Tensor) -> tuple[int, ...]:
+    """The stride of a dimension of size 1, or of an empty tensor, addresses nothing."""
+    return tuple(s if size > 1 and tensor.numel() else 0 for size, s in zip(tensor.shape, tensor.stride(), strict=True))

@@ -1,0 +1,41 @@
+"""The `opinfo` command."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from opinfo.errors import BadInput
+
+# Each is a module of opinfo.commands with `main(arguments) -> int`, imported only when it is run.
+COMMANDS = {
+    "run": "check operators on backends; takes pytest's options too",
+    "list": "list the records and how many samples each yields",
+    "coverage": "show which ATen overloads the samples dispatch",
+    "expect": "propose the xfail entries that make recorded runs green",
+    "report": "merge results into an HTML page or a Markdown summary",
+    "diff": "list what broke and what was fixed between two runs",
+    "repro": "shrink a failing sample into a script that needs only torch",
+    "new": "write a starting table for an operator",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="opinfo",
+        description="A conformance suite for PyTorch backends.",
+        epilog="\n".join(["commands:", *(f"  {name:10}{text}" for name, text in COMMANDS.items())]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `opinfo COMMAND --help`")
+    command = parser.parse_args(sys.argv[1:2]).command
+    try:
+        return int(import_module(f"opinfo.commands.{command}").main(sys.argv[2:]))
+    except BadInput as error:
+        print(f"opinfo {command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `opinfo list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,45 @@
+"""`opinfo list`: a line for each record."""
+
+import argparse
+import sys
+from collections import Counter
+
+import torch
+from tabulate import tabulate
+
+from opinfo import dtypes, names, settings
+from opinfo.checking.census import count_samples
+from opinfo.records import OpInfo
+from opinfo.suite import Suite
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="opinfo list", description="List the records and their samples.")
+    settings.add_options(parser.add_argument, "--op", "--dtype", "--samples", "--only-samples")
+    parser.add_argument("--exact", action="store_true", help="ask the CPU which of the planned samples exist")
+    options = parser.parse_args(arguments)
+    suite = Suite(settings.Settings.from_options(options))
+    rows, totals = [], Counter[str]()
+    for record in suite.records:
+        if tested := _tested_dtypes(record, suite.settings.dtypes):
+            lead = dtypes.lead(tested)
+            count = count_samples(suite.tables[record.id], lead, options.exact)
+            samples = f"{'' if options.exact else 'up to '}{count} samples in {dtypes.name_of(lead)}"
+            rows.append(
+                [
+                    record.name,
+                    record.variant,
+                    record.accuracy,
+                    f"{len(record.cases)} rows",
+                    f"{len(tested)} dtypes",
+                    samples,
+                ]
+            )
+            totals.update(rows=len(record.cases))
+    print(tabulate(rows, tablefmt="plain", colalign=("left",) * 3 + ("right",) * 3 if rows else None))
+    print(f"{len({row[0] for row in rows})} operators, {len(rows)} records, {totals['rows']} rows", file=sys.stderr)
+    return 0
+
+
+def _tested_dtypes(record: OpInfo, patterns: names.Patterns) -> frozenset[torch.dtype]:
+    return frozenset(dtype for dtype in record.dtypes if names.matches(patterns, dtypes.name_of(dtype)))

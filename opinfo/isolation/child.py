@@ -1,0 +1,67 @@
+"""The main loop of a worker process."""
+
+import ctypes
+import faulthandler
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from multiprocessing.connection import Connection
+
+import torch
+
+from opinfo.checking.progress import Progress
+from opinfo.checking.runner import DeviceLost
+from opinfo.errors import BadInput, Unavailable
+from opinfo.isolation.host import Host, Setup
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
+    """Sends the environment, then for each job a tally per row and None; or the exception that ends the process."""
+    _detach(log)
+    # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
+    torch.set_num_threads(1)
+    # Collections would otherwise walk all of torch again and again, and copy its pages.
+    gc.freeze()
+    try:
+        host = Host(setup, progress)
+        pipe.send(host.environment)
+        while True:
+            for tally in host.run(pipe.recv()):
+                pipe.send(tally)
+            sys.stdout.flush()
+            pipe.send(None)
+    except (BadInput, Unavailable, DeviceLost) as error:
+        pipe.send(error)
+    except Exception:
+        pipe.send(RuntimeError(f"opinfo failed at {progress.sample.decode()}:\n{traceback.format_exc()}"))
+    os._exit(0)
+
+
+def _detach(log: str) -> None:
+    """Write to the log, dump no core, and never outlive the parent."""
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
+    sys.stdout = sys.stderr = open(descriptor, "w", buffering=1, errors="backslashreplace")  # noqa: SIM115
+    faulthandler.disable()
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.setsid()  # so that the parent can kill all that a backend starts, compilers included
+    if sys.platform == "linux":  # works even when a hung kernel holds the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    else:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

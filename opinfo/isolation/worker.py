@@ -1,0 +1,168 @@
+"""The side that asks: runs a job to its end, through as many processes as that takes."""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from opinfo.checking.judge import Fault
+from opinfo.checking.progress import Progress
+from opinfo.checking.runner import DeviceLost, Job
+from opinfo.checking.trial import Trial
+from opinfo.errors import Unavailable
+from opinfo.isolation import child
+from opinfo.isolation.host import Host, Setup
+from opinfo.outcomes import Failure, Tally
+
+_LEAST_SETUP_SECONDS = 120
+_CRASH_LOG_LINES = 8
+
+
+def default_isolation() -> str:
+    """A fork saves importing torch again, but is unsafe on macOS and once CUDA has started."""
+    return "fork" if sys.platform == "linux" and not torch.cuda.is_initialized() else "spawn"
+
+
+class _Lost(Exception):
+    def __init__(self, outcome: str, message: str) -> None:
+        self.outcome, self.message = outcome, message
+
+
+class Worker:
+    """One backend in a child process. Raises `Unavailable` if it cannot be set up."""
+
+    def __init__(self, setup: Setup, isolation: str, timeout: float) -> None:
+        self._setup, self._timeout = setup, timeout
+        self._context: Any = multiprocessing.get_context(isolation)
+        self._progress: Progress = self._context.RawValue(Progress)
+        self._log = tempfile.NamedTemporaryFile("r", errors="replace", prefix="opinfo-")  # noqa: SIM115
+        self._process: Any = None
+        self._is_forked = isolation == "fork"
+        try:
+            self.environment = self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self) -> dict[str, str]:
+        self._pipe, childs_end = self._context.Pipe()
+        self._process = self._context.Process(
+            target=child.main, args=(self._setup, self._progress, childs_end, self._log.name)
+        )
+        # Python warns of forking beside any thread; xdist's and the BLAS pool's hold nothing that the child uses.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            self._process.start()
+        childs_end.close()
+        try:
+            environment: dict[str, str] = self._receive(max(self._timeout, _LEAST_SETUP_SECONDS))
+        except _Lost as lost:
+            raise Unavailable(f"its setup {lost.message}") from None
+        return environment
+
+    def run(self, job: Job) -> Tally:
+        total = Tally()
+        while True:
+            try:
+                if self._process is None:
+                    self._start()
+                self._progress.sample = b""
+                with suppress(BrokenPipeError):  # a process that died since the last job is found out below
+                    self._pipe.send(job)
+                while (tally := self._receive(self._timeout)) is not None:
+                    total.add(tally)
+                    job = replace(job, first_row=job.first_row + 1, settled={})
+                sys.stdout.write(self._log.read())
+                return total
+            except DeviceLost as lost:
+                sample, fault = lost.sample, lost.fault
+            except _Lost as lost:
+                sample, fault = (
+                    self._progress.sample.decode(),
+                    Fault(lost.outcome, self._progress.stage.decode(), lost.message),
+                )
+            except Unavailable as error:
+                total.problems.append(f"the backend could not be started again: {error}")
+                return total
+            if not sample or (sample in job.settled and job.settled[sample] == fault):
+                total.problems.append(f"the backend's process was lost outside any sample: {fault and fault.message}")
+                return total
+            job = replace(job, settled={**job.settled, sample: fault})
+            if self._is_forked and fault and fault.outcome == "crash":
+                # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
+                importlib.import_module("torch._dynamo")
+
+    def _receive(self, timeout: float) -> Any:
+        ticks, since = self._progress.ticks, time.monotonic()
+        # A dead process does not close the pipe while a process that it started holds a copy.
+        while not self._pipe.poll(min(timeout / 4, 0.25)):
+            if not self._process.is_alive() and not self._pipe.poll():
+                raise self._crashed()
+            if self._progress.ticks != ticks:
+                ticks, since = self._progress.ticks, time.monotonic()
+            elif time.monotonic() - since > timeout:
+                self._stop()
+                raise _Lost("timeout", f"did not finish in {timeout:g} s")
+        try:
+            message = self._pipe.recv()
+        except (EOFError, OSError):
+            raise self._crashed() from None
+        if isinstance(message, Exception):
+            self._stop()
+            raise message
+        return message
+
+    def _crashed(self) -> _Lost:
+        self._process.join(5)
+        code = self._stop()
+        cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        last_words = self._log.read().strip().splitlines()[-_CRASH_LOG_LINES:]
+        return _Lost("crash", "\n".join([cause, *(f"  {line[:300]}" for line in last_words)]))
+
+    def _stop(self) -> int:
+        process, self._process = self._process, None
+        if process is None or process.pid is None:
+            return 0
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.join()
+        self._pipe.close()
+        return int(process.exitcode)
+
+    def close(self) -> None:
+        self._stop()
+        self._log.close()
+
+
+class InProcess:
+    """A backend in this very process, for debuggers. A crash ends the run."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._host = Host(setup, Progress())
+        self.environment = self._host.environment
+        self.on_failure: Callable[[Job, Failure, Trial], None] = lambda job, failure, trial: None
+
+    def run(self, job: Job) -> Tally:
+        total, runner = Tally(), self._host.runner(job)
+        runner.on_failure = lambda failure, trial: self.on_failure(job, failure, trial)
+        try:
+            for tally in runner.rows():
+                total.add(tally)
+        except DeviceLost as lost:
+            total.add(runner.tally)
+            total.problems.append(f"{lost.sample} left the device unusable, and only a worker process can be replaced")
+        return total
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,62 @@
+"""What pytest shows for one test."""
+
+import textwrap
+from collections import Counter
+
+from opinfo.names import row_of
+from opinfo.outcomes import Failure, Verdict
+
+_IN_DETAIL = 3
+
+
+def sample_failure(failure: Failure) -> str:
+    heading = f"{failure.sample}: {failure.outcome} at stage {failure.stage}"
+    return heading + textwrap.indent(f"\n{failure.call}\n{failure.message}", "    ")
+
+
+def failed(verdict: Verdict, in_full: bool) -> str:
+    failures = verdict.unexpected
+    parts = list(verdict.problems)
+    parts += [f"stale xfail: every sample that it selects now passes, so remove or narrow {e}" for e in verdict.stale]
+    if failures:
+        counts = Counter(failure.outcome for failure in failures)
+        kinds = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+        parts.append(f"{len(failures)} of {verdict.checked} samples failed: {kinds}")
+        detailed = failures if in_full else _representatives(failures)
+        parts += [f"{sample_failure(f)}\n    rerun: {verdict.rerun_command(f.sample)}" for f in detailed]
+        if rest := [failure for failure in failures if not in_full and failure not in detailed]:
+            parts.append(_by_name(rest))
+    return "\n\n".join(parts)
+
+
+def _representatives(failures: list[Failure]) -> list[Failure]:
+    """The first of each outcome, then the first of further rows."""
+    by_outcome: dict[str, Failure] = {}
+    by_row: dict[str, Failure] = {}
+    for failure in failures:
+        by_outcome.setdefault(failure.outcome, failure)
+        by_row.setdefault(row_of(failure.sample), failure)
+    chosen = list(dict.fromkeys([*by_outcome.values(), *by_row.values(), *failures[:_IN_DETAIL]]))
+    return chosen[: max(_IN_DETAIL, len(by_outcome))]
+
+
+def _by_name(failures: list[Failure]) -> str:
+    groups: dict[str, list[str]] = {}
+    for failure in failures:
+        cause = "" if failure.outcome == "mismatch" else f" ({failure.message.splitlines()[0][:160]})"
+        groups.setdefault(f"{failure.outcome} at stage {failure.stage}{cause}", []).append(failure.sample)
+    lines = ["Also failing (-v shows each in full):"]
+    for heading, samples in groups.items():
+        wrapped = textwrap.wrap(" ".join(samples), 116, break_long_words=False, break_on_hyphens=False)
+        lines += [f"  {heading}:", *(f"    {line}" for line in wrapped)]
+    return "\n".join(lines)
+
+
+def xfailed(verdict: Verdict) -> str:
+    reasons = dict.fromkeys(str(failure.xfail) for failure in verdict.failures)
+    return f"{len(verdict.failures)} of {verdict.checked} samples: {' '.join(reasons)}"
+
+
+def skipped(verdict: Verdict) -> str:
+    reasons = dict.fromkeys(f"{left.why}: {left.detail}" if left.detail else left.why for left in verdict.left_out)
+    return "; ".join(list(reasons)[:3]) or "no sample has the selected name"

@@ -1,0 +1,80 @@
+"""The end of a run: outcomes per backend, and no green without a checked sample."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import pytest
+
+from opinfo import names
+from opinfo.outcomes import Verdict, Why
+
+
+class Summary:
+    """Lives in the process that pytest reports from, which under xdist is the controller."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+        self._left_out: Counter[tuple[str, str]] = Counter()
+        self._checked = self._passed_under_xfail = self._other_tests = 0
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when != "call":
+            return
+        if (text := vars(report).pop("opinfo_verdict", None)) is None:
+            self._other_tests += 1
+            return
+        verdict = Verdict.from_json(text)
+        outcomes = self._outcomes[verdict.backend]
+        outcomes["pass"] += len(verdict.passed)
+        outcomes.update("xfail" if failure.xfail else failure.outcome for failure in verdict.failures)
+        left_out = [(left.why, left.detail) for left in verdict.left_out if left.why != Why.DESELECTED]
+        outcomes["left out"] += len(left_out)
+        self._left_out.update(left_out)
+        self._checked += verdict.checked
+        self._passed_under_xfail += verdict.passed_under_xfail
+
+    @property
+    def _is_about_operators(self) -> bool:
+        is_dry = any(self._config.getoption(option, False) for option in ("collectonly", "setuponly", "setupplan"))
+        return not is_dry and (bool(self._outcomes) or not self._other_tests)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._is_about_operators and not self._checked and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if not self._is_about_operators:
+            return
+        write = terminalreporter.write_line
+        terminalreporter.section("opinfo")
+        if self._outcomes:
+            write(self._table())
+        if self._left_out:
+            write("left out: " + self._reasons())
+        if self._passed_under_xfail:
+            write(f"{self._passed_under_xfail} samples pass under an xfail, and could break unseen")
+        if self._checked:
+            write(f"{self._checked} samples checked")
+        else:
+            write("0 samples checked: the selection checks nothing, so the run is not green", red=True)
+
+    def _table(self) -> str:
+        from tabulate import tabulate  # slow to import, and xdist's workers never need it
+
+        seen = [outcome for outcome in names.FAILURES if any(counts[outcome] for counts in self._outcomes.values())]
+        columns = ["pass", *seen, "xfail", "left out"]
+        rows = [
+            [backend, *(counts[column] for column in columns)] for backend, counts in sorted(self._outcomes.items())
+        ]
+        return tabulate(rows, ["backend", *columns])
+
+    def _reasons(self) -> str:
+        if self._config.get_verbosity() > 0:
+            return "".join(
+                f"\n  {n} {why}{detail and ': '}{detail}" for (why, detail), n in self._left_out.most_common()
+            )
+        totals: Counter[str] = Counter()
+        for (why, _), count in self._left_out.items():
+            totals[why] += count
+        return ", ".join(f"{count} {why}" for why, count in totals.most_common()) + " (-v says more)"

@@ -1,0 +1,47 @@
+"""The ways to call a record's operator: as a function, a method, a Python operator or in place."""
+
+import inspect
+from functools import cache, partial, reduce
+from operator import attrgetter
+
+import torch
+
+from opinfo.records import Function, OpInfo
+
+
+def _find(root: object, path: str) -> Function | None:
+    try:
+        found = reduce(getattr, path.split("."), root)
+    except (AttributeError, RuntimeError):  # torch.ops raised the latter before 2.1
+        return None
+    if inspect.isdatadescriptor(found):  # Tensor.mT
+        return attrgetter(path)
+    return found if callable(found) else None
+
+
+def _in_place(name: str, function: Function) -> Function | None:
+    if inspect.isfunction(function) and "inplace" in inspect.signature(function).parameters:
+        return partial(function, inplace=True)
+    return _find(torch.Tensor, f"{name}_") or _find(torch, f"{name}_")
+
+
+@cache
+def forms_of(record: OpInfo) -> dict[str, Function]:
+    """By the name of the call. Empty if the installed torch lacks the operator."""
+    function, method = record.op or _find(torch, record.name), _find(torch.Tensor, record.name)
+    if function is None:
+        function, method = method, None
+    if function is None:
+        return {}
+    by_name = record.op is None and record.reference is None
+    found = {
+        "function": function,
+        "method": (by_name and method) if record.method is None else record.method,
+        "inplace": (by_name and _in_place(record.name, function)) if record.inplace is None else record.inplace,
+        "operator": record.operator,
+    }
+    return {call: form for call, form in found.items() if form}
+
+
+def is_method_only(record: OpInfo) -> bool:
+    return record.op is None and _find(torch, record.name) is None

@@ -1,0 +1,233 @@
+"""Which samples a row yields. docs/checks.md says why these and not the full cross product."""
+
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+import torch
+
+from opinfo import dtypes
+from opinfo.records import Case, OpInfo, T
+from opinfo.sampling import values
+from opinfo.sampling.forms import forms_of
+from opinfo.sampling.layouts import EXPANDED, expanded_dim
+from opinfo.sampling.ways import Operand, Way, expanded_ways, takes, way, ways_for
+
+# What `without` can name.
+DERIVATIONS = (*values.FLAVOURS, "values", "scalar", "mixed", "errors", "layouts", "expanded", "out", "backward")
+
+_SCALARS = {
+    "int": 2,
+    "negative_int": -3,
+    "float": 0.5,
+    "negative_float": -1.5,
+    "zero": 0,
+    "bool": True,
+    "complex": 1 + 2j,
+}
+_DTYPE_ORDER = list(dtypes.BY_NAME.values())
+# Past this many elements a sample's cost is its data, not its overhead.
+_BIG = 4096
+_ROTATION = 4
+
+
+class Group(NamedTuple):
+    """Samples that share their values, and so their reference."""
+
+    case: Case
+    ways: Sequence[Way]
+    # What the CPU must do with the case for it to count: a `row` is held to its table.
+    keep: Literal["row", "if_accepted", "if_refused", "either"]
+
+
+def rows_in(record: OpInfo, dtype: torch.dtype) -> list[Case]:
+    return [row for row in record.cases if dtype in row.dtypes]
+
+
+@cache
+def _forms(record: OpInfo) -> frozenset[str]:
+    forms = {*forms_of(record), "reseed" if record.random else "repeat"}
+    if not record.reference:
+        forms.add("out")
+    if not record.random and not record.check:
+        forms.add("backward")
+    return frozenset(forms)
+
+
+def _turn(name: str) -> int:
+    return zlib.crc32(name.encode())
+
+
+class Plan:
+    """The groups of one row in one dtype. It depends on no other row."""
+
+    def __init__(self, record: OpInfo, row: Case, dtype: torch.dtype) -> None:
+        self.record, self.row, self.dtype = record, row, dtype
+        self.omitted = {*record.without, *row.omits}
+        self.is_full = row.is_exhaustive or dtype == dtypes.lead(row.dtypes.intersection(record.dtypes))
+        size = sum(math.prod(operand.shape) for operand in row.operands)
+        self.is_big, self.is_empty = size > _BIG and not row.is_exhaustive, size == 0
+        self.turn = _turn(f"{record.id} {row.name}") + _DTYPE_ORDER.index(dtype)
+        self.plain = "declared" if any(operand.declares_layout for operand in row.operands) else "contiguous"
+        self.forms = _forms(record) - self.omitted
+        if not row.args or type(row.args[0]) is not T:
+            self.forms -= {"method", "inplace"}
+        if row.kwargs or any(type(arg) is not T for arg in row.args[2:]):
+            self.forms -= {"operator"}
+        self.ways = self._ways_of(row)
+
+    def __iter__(self) -> Iterator[Group]:
+        row = self.row
+        if row.is_large:
+            yield Group(row, self.ways[:1], "row")
+        elif row.error:
+            others = [each for each in self.ways if each.name in _error_ways(self.plain)]
+            yield Group(row, [self.ways[0], *self._thin(others)], "row")
+            yield from self._degenerate_errors()
+        else:
+            gradient = [each for each in self.ways if each.name == f"{self.plain}/backward" and not self.is_big]
+            others = self._thin([each for each in self.ways[1:] if each not in gradient])
+            yield Group(row, [self.ways[0], *gradient, *others], "row")
+            yield from self._expanded()
+            yield from self._flavoured()
+            if not self.is_big:
+                yield from self._mixed()
+                yield from self._scalars()
+                yield from self._mistakes()
+
+    def _describe(self, case: Case) -> tuple[Operand, ...]:
+        described = []
+        for operand in case.operands:
+            dtype = operand.dtype_in(self.dtype)
+            is_movable = not operand.declares_layout and "layouts" not in self.omitted
+            is_expandable = not (operand.fixed or operand.mutated or "expanded" in self.omitted)
+            is_differentiable = operand.grad and not operand.mutated and dtype in dtypes.INEXACT
+            described.append(Operand(operand.shape, is_movable, dtype.is_complex, is_expandable, is_differentiable))
+        return tuple(described)
+
+    def _ways_of(self, case: Case) -> tuple[Way, ...]:
+        return ways_for(self.plain, self._describe(case), self.forms)
+
+    def _has_turn(self, turn: int, period: int = _ROTATION) -> bool:
+        return (self.turn + turn) % period == 0
+
+    def _thin(self, ways: Sequence[Way]) -> list[Way]:
+        """All of them in the lead dtype, and in each other dtype a different share."""
+        return [w for w in ways if (w.is_core or not self.is_big) and (self.is_full or self._has_turn(w.turn))]
+
+    def _some(self, choices: Sequence[Any], salt: int) -> Sequence[Any]:
+        """All for an exhaustive row; else two in the lead dtype and one in the others, which vary by row."""
+        if self.row.is_exhaustive or not choices:
+            return choices
+        start = (self.turn // _ROTATION + self.turn + salt) % len(choices)
+        return [*choices[start:], *choices[:start]][: 2 if self.is_full else 1]
+
+    def _expanded(self) -> Iterator[Group]:
+        described = self._describe(self.row)
+        for layout in EXPANDED:
+            if ways := self._thin(expanded_ways(layout, described, self.forms)):
+                operands = [
+                    operand._with(constant_along=expanded_dim(layout, operand.shape))
+                    if takes(layout, facts)
+                    else operand
+                    for operand, facts in zip(self.row.operands, described, strict=True)
+                ]
+                yield Group(self.row.derive("", operands), ways, "if_accepted")
+
+    def _flavoured(self) -> Iterator[Group]:
+        is_free = [not o.fixed and o.dtype is None and o.low is None and o.high is None for o in self.row.operands]
+        if not any(is_free) or self.is_empty or self.record.random or "values" in self.omitted:
+            return
+        # A second way reaches the strided or in-place kernel, and gives the `cpu` backend something to compare.
+        others = [each for each in self.ways[1:] if each.form in ("function", "inplace", "out") and each.is_core]
+        for flavour in values.flavours_for(self.record.accuracy, self.dtype):
+            turn = _turn(flavour)
+            if flavour in self.omitted or (self.is_big and not self._has_turn(turn, 3 if self.is_full else 6)):
+                continue
+            ways = [self.ways[0]]
+            if others and (self.is_full or self._has_turn(turn, 2)):
+                ways.append(others[(self.turn + turn) // 2 % len(others)])
+            if flavour in ("ties", "scaled") and not self.is_big and (self.is_full or self._has_turn(turn, 2)):
+                # Gradients at kinks and in saturation. A norm or a variance of equal values has none.
+                wanted = flavour == "scaled" or self.record.accuracy != "accumulated"
+                ways += [each for each in self.ways if wanted and each.name == f"{self.plain}/backward"]
+            operands = [
+                o._with(flavour=flavour) if free else o for o, free in zip(self.row.operands, is_free, strict=True)
+            ]
+            yield Group(self.row.derive(flavour, operands), ways, "if_accepted")
+
+    def _tested_operands(self) -> list[int]:
+        """Those that have the dtype under test, where there are several to set against each other."""
+        indices = [index for index, operand in enumerate(self.row.operands) if operand.dtype is None]
+        return indices[:3] if len(indices) > 1 and not self.record.random else []
+
+    def _replacing(self, suffix: str, index: int, replacement: Any) -> Case:
+        operands = [replacement if other == index else operand for other, operand in enumerate(self.row.operands)]
+        return self.row.derive(f"{suffix}@{index}", operands)
+
+    def _basic_ways(self, *calls: str) -> list[Way]:
+        return [way(self.plain, call) for call in ("function", *calls) if call in self.forms]
+
+    def _mixed(self) -> Iterator[Group]:
+        if "mixed" in self.omitted:
+            return
+        # Changing the first of two operands would repeat the test of the partner dtype.
+        indices = self._tested_operands()
+        indices = indices[1:] if len(indices) == 2 else indices
+        pairs = [(index, dtype) for dtype in _DTYPE_ORDER if dtype != self.dtype for index in indices]
+        for index, dtype in self._some(pairs, 0):
+            case = self._replacing(dtypes.name_of(dtype), index, self.row.operands[index]._with(mixed_dtype=dtype))
+            yield Group(case, self._basic_ways("inplace"), "either")
+
+    def _scalars(self) -> Iterator[Group]:
+        record = self.record
+        if "scalar" in self.omitted or record.accuracy == "accumulated" or record.invariants or record.check:
+            return
+        indices = [index for index in self._tested_operands() if not self.row.operands[index].mutated]
+        # A complex scalar would turn a half into complex32, which torch hardly supports.
+        kinds = [kind for kind in _SCALARS if kind != "complex" or self.dtype not in dtypes.HALVES]
+        pairs = [(index, kind) for kind in kinds for index in indices]
+        for index, kind in self._some(pairs, 1):
+            case = self._replacing(kind, index, _SCALARS[kind])
+            calls = ("operator", "inplace") if index else ("operator",)
+            yield Group(case, self._basic_ways(*calls), "if_accepted")
+
+    def _mistakes(self) -> Iterator[Group]:
+        """A valid row made invalid."""
+        row = self.row
+        if "errors" in self.omitted or not row.operands or not (self.is_full or self._has_turn(2)):
+            return
+        if type(row.kwargs.get("dim")) is int:
+            rank = max(len(row.operands[0].shape), 1)
+            for suffix, dim in (("dim_too_high", rank), ("dim_too_low", -rank - 1)):
+                yield Group(row.derive(suffix, row.operands, dim=dim), self.ways[:1], "if_refused")
+        for index, operand in enumerate(row.operands[:3]):
+            if index and operand.shape and _is_resizable(operand):
+                longer = operand._with(shape=(*operand.shape[:-1], operand.shape[-1] + 2))
+                yield Group(self._replacing("longer", index, longer), self.ways[:1], "if_refused")
+
+    def _degenerate_errors(self) -> Iterator[Group]:
+        """An error row again with empty and 0-dim operands, where an early return may skip the check."""
+        row = self.row
+        if "errors" in self.omitted or not (self.is_full or self._has_turn(2)):
+            return
+        resizable = [index for index, o in enumerate(row.operands[:3]) if o.shape and _is_resizable(o)]
+        for index in resizable:
+            operand = row.operands[index]
+            shapes = {"empty": (0, *operand.shape[1:]), "empty_last": (*operand.shape[:-1], 0), "0dim": ()}
+            for suffix, shape in shapes.items():
+                if shape != operand.shape and (suffix != "empty_last" or len(shape) > 1):
+                    yield Group(self._replacing(suffix, index, operand._with(shape=shape)), self.ways[:1], "if_refused")
+        if len(resizable) > 1:
+            emptied = [o._with(shape=(0, *o.shape[1:])) if i in resizable else o for i, o in enumerate(row.operands)]
+            yield Group(row.derive("empty", emptied), self.ways[:1], "if_refused")
+
+
+def _is_resizable(operand: T) -> bool:
+    return operand.values is None and operand.make is None and not operand.declares_layout
+
+
+def _error_ways(plain: str) -> tuple[str, ...]:
+    return (f"{plain}/method", f"{plain}/operator", f"{plain}/inplace", "gaps/function")

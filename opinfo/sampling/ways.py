@@ -1,0 +1,123 @@
+"""The pairs of a layout and a way of calling that are worth trying on one set of values."""
+
+import zlib
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from opinfo.sampling.layouts import EXPANDED, Shape, expanded_dim, geometry
+
+_STRIDED = (
+    "transposed", "permuted", "gaps", "offset", "sliced", "transposed_offset",
+    "channels_last", "channels_last_offset", "channels_last_slice",
+)  # fmt: skip
+_CONJUGATE = ("conj", "conj_transposed")
+# Operands past this many are laid out only together with the rest.
+_ALONE_LIMIT = 5
+
+
+class Way(NamedTuple):
+    name: str  # LAYOUT/CALL
+    layout: str  # without `@OPERAND`
+    only: int | None  # the one operand that the layout applies to
+    call: str
+    form: str  # the call without its details: function, method, operator, inplace, out, backward, repeat or reseed
+    is_core: bool  # worth its cost even on a big row
+    turn: int  # places it in the rotation among dtypes
+
+
+@cache
+def way(layout: str, call: str, is_core: bool = False) -> Way:
+    name = f"{layout}/{call}"
+    kind, _, operand = layout.partition("@")
+    form = call.partition("_")[0].partition("@")[0]
+    return Way(name, kind, int(operand) if operand else None, call, form, is_core, zlib.crc32(name.encode()))
+
+
+class Operand(NamedTuple):
+    """What choosing ways needs to know of a tensor argument."""
+
+    shape: Shape
+    is_movable: bool  # its row does not fix its layout
+    is_complex: bool
+    is_expandable: bool
+    is_differentiable: bool
+
+
+def takes(layout: str, operand: Operand) -> bool:
+    if not operand.is_movable or geometry(layout, operand.shape) is None:
+        return False
+    if layout in EXPANDED:
+        return operand.is_expandable
+    return operand.is_complex or layout not in _CONJUGATE
+
+
+def _spread(layout: str, operands: tuple[Operand, ...]) -> list[str]:
+    """The layout on all operands that take it, then on each alone."""
+    takers = [index for index, operand in enumerate(operands) if takes(layout, operand)]
+    alone = [f"{layout}@{index}" for index in takers[:_ALONE_LIMIT]] if len(takers) > 1 else []
+    return [layout, *alone] if takers else []
+
+
+@lru_cache(maxsize=4096)
+def ways_for(plain: str, operands: tuple[Operand, ...], forms: frozenset[str]) -> tuple[Way, ...]:
+    """The first is the plain call."""
+    return tuple(each for each in _ways(plain, operands) if each.form in forms)
+
+
+def _ways(plain: str, operands: tuple[Operand, ...]) -> Iterator[Way]:
+    yield way(plain, "function", is_core=True)
+    spread = {layout: names for layout in (*_STRIDED, *_CONJUGATE) if (names := _spread(layout, operands))}
+    for layout, names in spread.items():
+        yield way(layout, "function", is_core=layout != "transposed_offset")
+        if layout != "transposed_offset":
+            yield from (way(name, "function") for name in names[1:])
+    yield from (way(plain, call) for call in ("method", "operator", "repeat"))
+    yield way(plain, "reseed", is_core=True)
+
+    yield way(plain, "inplace", is_core=True)
+    for layout in ("transposed", "gaps", "offset", "sliced", "channels_last", "conj"):
+        if layout in spread and takes(layout, operands[0]):
+            yield way(f"{layout}@0" if len(spread[layout]) > 1 else layout, "inplace", is_core=layout == "transposed")
+    yield from (
+        way(name, "inplace") for name in spread.get("transposed", ()) if not name.endswith("@0") and "@" in name
+    )
+    if len(spread.get("transposed", ())) > 1 and takes("transposed", operands[0]):
+        yield way("transposed", "inplace")
+
+    yield way(plain, "out", is_core=True)
+    yield way(plain, "out_permuted", is_core=True)
+    yield from (way(plain, f"out_{kind}") for kind in ("gaps", "offset", "channels_last", "empty", "overlap"))
+    yield from (way(layout, "out") for layout in ("transposed", "channels_last") if layout in spread)
+
+    differentiable = [index for index, operand in enumerate(operands) if operand.is_differentiable]
+    if differentiable:
+        yield way(plain, "backward", is_core=True)
+        for layout in ("transposed", "gaps", "offset", "channels_last", "channels_last_slice", "conj"):
+            if layout in spread:
+                yield way(layout, "backward", is_core=layout == "channels_last")
+        yield from (way(name, "backward") for name in spread.get("transposed", ())[1:])
+        yield from (way(name, "backward") for name in spread.get("channels_last", ())[1:])
+        for kind in ("transposed", "gaps", "offset", "channels_last", "expanded"):
+            yield way(plain, f"backward_{kind}")
+        if "channels_last" in spread:
+            yield way("channels_last", "backward_channels_last")
+        if len(differentiable) > 1:
+            yield from (way(plain, f"backward@{index}") for index in differentiable[:_ALONE_LIMIT])
+
+
+@lru_cache(maxsize=4096)
+def expanded_ways(layout: str, operands: tuple[Operand, ...], forms: frozenset[str]) -> tuple[Way, ...]:
+    """A stride of 0 needs values that repeat, so these run on inputs of their own."""
+    names = _spread(layout, operands)
+    shapes = [operand.shape for operand in operands if takes(layout, operand)]
+    if not names or (
+        layout != "expanded" and all(expanded_dim(layout, s) == expanded_dim("expanded", s) for s in shapes)
+    ):
+        return ()
+    found = [way(name, "function", is_core=name == "expanded") for name in names]
+    if layout == "expanded":
+        found.append(way(layout, "inplace"))
+        if any(operand.is_differentiable for operand in operands):
+            found.append(way(layout, "backward"))
+    return tuple(each for each in found if each.form in forms)

@@ -1,0 +1,87 @@
+"""The options that say what to run, for pytest and for the `opinfo` command alike. Needs no torch."""
+
+import argparse
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from opinfo.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Settings:
+    backends: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    expect: tuple[str, ...] = ()
+    samples: tuple[str, ...] = ()
+    only_samples: bool = False
+    large: bool = False
+    case_timeout: float | None = None
+    isolation: str | None = None
+    run_xfail: bool = False
+
+    def __post_init__(self) -> None:
+        if self.only_samples and not self.samples:
+            raise BadInput("--only-samples needs a --samples folder")
+
+    @classmethod
+    def from_options(cls, options: argparse.Namespace) -> Self:
+        given = {field.name: getattr(options, f"opinfo_{field.name}", None) for field in fields(cls)}
+        chosen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v}
+        return cls(**chosen)
+
+    @property
+    def context(self) -> list[str]:
+        """The options that a rerun of one sample needs, beside those that select it."""
+        return [
+            *(f"--samples={folder}" for folder in self.samples),
+            *(f"--expect={path}" for path in self.expect),
+            *(["--large"] if self.large else []),
+            *([f"--case-timeout={self.case_timeout:g}"] if self.case_timeout else []),
+        ]
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
+
+
+def _repeatable(field: str, metavar: str, text: str) -> dict[str, Any]:
+    return {"dest": f"opinfo_{field}", "action": "append", "metavar": metavar, "help": f"{text} (repeatable)"}
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--backend": _repeatable(
+        "backends", "NAME|FILE.py", "a bundled backend or an adapter; default: all eager ones here"
+    ),
+    "--device": _repeatable("devices", "NAME", "a torch device that has no adapter"),
+    "--op": _repeatable("ops", "NAME", "an operator, with its variants; a name or a glob"),
+    "--dtype": _repeatable("dtypes", "NAME", "a dtype; a name or a glob"),
+    "--case": _repeatable("cases", "NAME", "a row, a derived case or a sample; a name or a glob"),
+    "--expect": _repeatable("expect", "FILE", "more skip, xfail and tolerance entries"),
+    "--samples": _repeatable("samples", "DIR", "a folder or file of your own tables"),
+    "--only-samples": {"dest": "opinfo_only_samples", "action": "store_true", "help": "leave out the bundled tables"},
+    "--large": {"dest": "opinfo_large", "action": "store_true", "help": "run the rows of many megabytes too"},
+    "--case-timeout": {
+        "dest": "opinfo_case_timeout",
+        "type": seconds,
+        "metavar": "S",
+        "help": "seconds after which a sample counts as hung; default: the backend's, mostly 60",
+    },
+    "--isolation": {
+        "dest": "opinfo_isolation",
+        "choices": ("fork", "spawn", "none"),
+        "help": "how samples get a process of their own; `none` is for debuggers, and --pdb implies it",
+    },
+}
+
+
+def add_options(add: Callable[..., object], *flags: str) -> None:
+    """Declare these options, or all of them, through an `add_argument` or `addoption`."""
+    for flag in flags or _OPTIONS:
+        add(flag, **_OPTIONS[flag])

@@ -1,0 +1,146 @@
+"""Padding, in all four modes."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from opinfo import ALL, BOOL, FLOATS, INTS, Case, OpInfo, T
+
+NUMPY_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+
+
+def numpy_pad(x: Any, pad: Any, mode: str = "constant", value: Any = None) -> Any:
+    if min(pad, default=0) < 0 and mode != "constant":
+        return NotImplemented  # torch does not say whether it crops before or after it copies the border
+    widths = [(0, 0)] * (x.ndim - len(pad) // 2) + [(pad[i], pad[i + 1]) for i in range(len(pad) - 2, -1, -2)]
+    growth = [(max(before, 0), max(after, 0)) for before, after in widths]
+    fill = {"constant_values": np.array(value or 0).astype(x.dtype)} if mode == "constant" else {}
+    grown = np.pad(x, growth, NUMPY_MODES[mode], **fill) if x.ndim else x  # type: ignore[call-overload]
+    return grown[tuple(slice(-min(b, 0), size + min(a, 0)) for (b, a), size in zip(widths, grown.shape, strict=True))]
+
+
+# fmt: off
+# `value` is a keyword of both nn.functional.pad and constant_pad_nd.
+CONSTANT = [
+    Case("default_value",        T(1, 3, 3),          (2, 2)),
+    Case("last_dim",             T(1, 3),             (1, 2),             value=1).exhaustive(),
+    Case("2d_right",             T(1, 3),             (0, 1),             value=2),
+    Case("2d_every_dim",         T(1, 3),             (0, 2, 0, 1),       value=1),
+    Case("empty_batch",          T(0, 3, 3),          (1, 2),             value=2),
+    Case("empty_batch_right",    T(0, 3, 3),          (0, 1),             value=1),
+    Case("empty_batch_two_dims", T(0, 3, 3),          (0, 2, 0, 1),       value=2),
+    Case("empty_batch_grows",    T(0, 3, 3),          (1, 1, 1, 1, 1, 1), value=1),
+    Case("3d",                   T(1, 3, 3),          (1, 2),             value=1),
+    Case("3d_right",             T(1, 3, 3),          (0, 1),             value=2),
+    Case("3d_two_dims",          T(1, 3, 3),          (0, 2, 0, 1),       value=1),
+    Case("every_dim",            T(1, 3, 3),          (1, 1, 1, 1, 1, 1), value=2),
+    Case("4d_empty",             T(0, 3, 3, 3),       (1, 2),             value=1),
+    Case("4d_empty_right",       T(0, 3, 3, 3),       (0, 1),             value=2),
+    Case("4d_empty_two_dims",    T(0, 3, 3, 3),       (0, 2, 0, 1),       value=1),
+    Case("4d_empty_three_dims",  T(0, 3, 3, 3),       (1, 1, 1, 1, 1, 1), value=2),
+    Case("4d",                   T(3, 3, 5, 5),       (1, 2),             value=1),
+    Case("4d_right",             T(3, 3, 5, 5),       (0, 1),             value=2),
+    Case("4d_two_dims",          T(3, 3, 5, 5),       (0, 2, 0, 1),       value=1),
+    Case("4d_three_dims",        T(3, 3, 5, 5),       (1, 1, 1, 1, 1, 1), value=2),
+    Case("5d",                   T(1, 3, 3, 3, 3),    (1, 2),             value=1),
+    Case("5d_right",             T(1, 3, 3, 3, 3),    (0, 1),             value=2),
+    Case("5d_two_dims",          T(1, 3, 3, 3, 3),    (0, 2, 0, 1),       value=1),
+    Case("5d_three_dims",        T(1, 3, 3, 3, 3),    (1, 1, 1, 1, 1, 1), value=2),
+    Case("crop",                 T(1, 3, 4, 4),       (-1, 1, -2, 1),     value=1),
+
+    Case("0d",                   T(),                 ()),
+    Case("1d",                   T(5),                (2, 1),             value=3),
+    Case("4d_every_dim",         T(2, 3, 2, 3),       (1, 0, 0, 2, 1, 1, 2, 0), value=3),
+    Case("5d_every_dim",         T(2, 1, 2, 3, 2),    (1, 0, 0, 1, 1, 1, 0, 2, 1, 0), value=3),
+    Case("6d_every_dim",         T(2, 1, 2, 1, 3, 2), (1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1), value=3),
+    Case("leading_dim_only",     T(2, 3, 4),          (0, 0, 0, 0, 1, 2), value=3),
+    Case("nothing",              T(2, 3),             (0, 0, 0, 0),       value=3),
+    Case("wider_than_dim",       T(2, 3),             (4, 7),             value=3),
+    Case("wider_than_each_dim",  T(1, 2, 1, 3),       (3, 4, 2, 1, 5, 0), value=3),
+    Case("empty_1d_filled",      T(0),                (2, 3),             value=3),
+    Case("empty_last_filled",    T(2, 3, 0),          (1, 2),             value=3),
+    Case("empty_middle_filled",  T(2, 0, 3),          (1, 0, 0, 2)),
+    Case("crop_only",            T(4, 5),             (-1, -2, 0, -1)),
+    Case("crop_to_empty",        T(2, 3),             (-1, -2)),
+    Case("shift",                T(2, 5),             (-3, 3),            value=3),
+    Case("negative_value",       T(2, 3),             (1, 1),             value=-7).only(ALL - BOOL - {torch.uint8}),
+    Case("fractional_value",     T(2, 3),             (1, 1),             value=0.1).only(FLOATS),
+    Case("infinite_value",       T(2, 3),             (1, 1),             value=-float("inf")).only(FLOATS),
+    Case("nan_value",            T(2, 3),             (1, 1),             value=float("nan")).only(FLOATS),
+    Case("value_past_float32",   T(2, 3),             (1, 1),             value=2**24 + 1).only(torch.int32, torch.int64),
+    Case("value_past_int8",      T(2, 3),             (1, 1),             value=200).only(INTS - {torch.int8}),
+
+    Case("width_33",             T(17, 33),           (3, 2, 1, 0),       value=3),
+    Case("width_1025",           T(1, 1025),          (1, 2),             value=3),
+    Case("pad_1025",             T(2, 1),             (1025, 0),          value=3),
+    Case("width_65537",          T(1, 65537),         (2, 1, 1, 0),       value=3),
+    Case("height_65537",         T(65537, 1),         (0, 1, 1, 0),       value=3),
+    Case("5d_plane_past_2_16",   T(1, 1, 1, 257, 257), (1, 0, 0, 1, 1, 0), value=3),
+    Case("past_2_31",            T(2**31 + 1),        (1, 2),             value=3).only(torch.uint8).large(),
+
+    Case("odd_list",             T(3, 3),             (1,)).raises(RuntimeError),
+    Case("list_too_long",        T(3),                (1, 1, 1, 1)).raises(RuntimeError),
+    Case("crop_too_much",        T(2, 3),             (-2, -2)).raises(RuntimeError),
+]
+
+
+def bordered(mode: str) -> list[Case]:
+    """The rows of the three modes that copy their border from the input."""
+    return [
+        Case("2d",                   T(1, 3),             (1, 2),             mode=mode).exhaustive(),
+        Case("2d_right",             T(1, 3),             (0, 1),             mode=mode),
+        Case("empty_batch",          T(0, 3, 3),          (1, 2),             mode=mode),
+        Case("empty_batch_right",    T(0, 3, 3),          (0, 1),             mode=mode),
+        Case("3d",                   T(1, 3, 3),          (1, 2),             mode=mode),
+        Case("3d_batch",             T(2, 3, 3),          (1, 2),             mode=mode),
+        Case("3d_right",             T(1, 3, 3),          (0, 1),             mode=mode),
+        Case("3d_two_dims",          T(1, 3, 3),          (0, 2, 0, 1),       mode=mode),
+        Case("4d_empty_two_dims",    T(0, 3, 3, 3),       (0, 2, 0, 1),       mode=mode),
+        Case("4d_two_dims",          T(3, 3, 5, 5),       (0, 2, 0, 1),       mode=mode),
+        Case("4d_three_dims",        T(3, 3, 5, 5),       (1, 1, 1, 1, 1, 1), mode=mode),
+        Case("5d_three_dims",        T(1, 3, 3, 3, 3),    (1, 1, 1, 1, 1, 1), mode=mode),
+        Case("crop",                 T(1, 3, 4, 4),       (-1, 1, -2, 1),     mode=mode),
+
+        Case("5d_uneven",            T(2, 2, 3, 4, 5),    (4, 1, 0, 3, 2, 1), mode=mode),
+        Case("nothing",              T(2, 3, 4),          (0, 0),             mode=mode),
+        Case("width_1025",           T(1, 1, 1025),       (33, 513),          mode=mode),
+        Case("width_65537",          T(1, 1, 65537),      (2, 1),             mode=mode),
+        Case("channels_65537",       T(1, 65537, 2),      (1, 0),             mode=mode),
+
+        Case("odd_list",             T(1, 3, 3),          (1,),               mode=mode).raises(RuntimeError),
+        Case("with_value",           T(1, 3, 3),          (1, 1),             mode=mode, value=1).raises(RuntimeError),
+        Case("1d",                   T(3),                (1, 1),             mode=mode).raises(RuntimeError),
+    ]
+
+
+REFLECT = [
+    Case("as_wide_as_dim",       T(1, 2, 3),          (3, 0),             mode="reflect").raises(RuntimeError),
+    Case("as_high_as_dim",       T(1, 2, 2, 3),       (0, 0, 0, 2),       mode="reflect").raises(RuntimeError),
+    Case("empty_channels",       T(2, 0, 3),          (1, 1),             mode="reflect").raises(RuntimeError),
+]
+REPLICATE = [
+    Case("wider_than_dim",       T(2, 2, 1, 3),       (5, 4, 2, 3),       mode="replicate"),
+    Case("empty_width",          T(2, 3, 0),          (1, 1),             mode="replicate").raises(RuntimeError),
+    Case("crop_too_much",        T(1, 2, 3),          (-2, -2),           mode="replicate").raises(RuntimeError),
+]
+CIRCULAR = [
+    Case("whole_turn",           T(1, 2, 3),          (3, 3),             mode="circular"),
+    Case("more_than_a_turn",     T(1, 2, 3),          (4, 0),             mode="circular").raises(RuntimeError),
+]
+# fmt: on
+
+UNKNOWN_MODE = Case("unknown_mode", T(1, 3, 3), (1, 1), mode="mirror").raises(RuntimeError)
+
+
+def pad(variant: str, cases: list[Case], dtypes: frozenset[torch.dtype] = ALL) -> OpInfo:
+    return OpInfo("nn.functional.pad", variant=variant, cases=cases, dtypes=dtypes, oracle=numpy_pad, signed_zeros=True)
+
+
+RECORDS = [
+    pad("constant", [*CONSTANT, UNKNOWN_MODE]),
+    pad("reflect", bordered("reflect") + REFLECT, ALL - BOOL),
+    pad("replicate", bordered("replicate") + REPLICATE, ALL - BOOL),
+    pad("circular", bordered("circular") + CIRCULAR),
+    OpInfo("constant_pad_nd", cases=CONSTANT, oracle=numpy_pad, signed_zeros=True),
+]

@@ -1,0 +1,1 @@
+from opinfo.plugin import test_op  # noqa: F401
