@@ -44,7 +44,8 @@ class Adapter:
 
     @property
     def expectations(self) -> list[Path]:
-        return sorted(self.path.parent.glob(f"{self.path.stem}*.toml")) if self.path else []
+        beside = self.path and self.path.with_suffix(".toml")
+        return [beside] if beside and beside.exists() else []
 
 
 def _instantiate(path: Path) -> Backend:

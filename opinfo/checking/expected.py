@@ -53,8 +53,8 @@ class Expected:
         self._truth = cpu
         if not record.check:
             self._truth = (self._from_outside() if ask_oracle else None) or self._from_float64() or cpu
-            if self._truth is cpu:
-                self._accepted += self._keys(cpu, range(len(cpu.leaves)))
+            if self._truth is cpu or not self._is_rounded:
+                self._accepted += self._keys(self._truth, range(len(cpu.leaves)))
         self.is_independent = self._truth is not cpu or bool(record.check or record.reference)
 
     def _from_outside(self) -> Result | None:

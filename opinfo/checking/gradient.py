@@ -7,7 +7,7 @@ from opinfo.checking.result import Result, gradients
 from opinfo.checking.trial import differentiable_outputs
 from opinfo.records import Function, OpInfo, T
 from opinfo.sampling import layouts, values
-from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.inputs import Inputs, Stored
 
 _NO_DOMAIN = OpInfo("incoming_gradient", cases=())
 
@@ -21,6 +21,7 @@ class GradientReference:
 
     def __init__(self, inputs: Inputs, function: Function, expanded: bool) -> None:
         self._inputs, self._function = inputs, function
+        self._stored: dict[str, list[Stored]] = {}
         leaves, outputs = self._forward(inputs.tensors, wide=False)
         self.differentiated = [i for i, o in enumerate(outputs) if isinstance(o, torch.Tensor) and o.requires_grad]
         if not self.differentiated:
@@ -34,6 +35,12 @@ class GradientReference:
             self.incoming.append(values.build(described, _NO_DOMAIN, outputs[index].dtype, inputs.seed, 7 + 8 * index))
         cpu = self._backward(leaves, outputs, self.incoming)
         self.expected = Expected(inputs, self._evaluate, cpu, self.incoming, repeats=expanded)
+
+    def stored(self, layout: str) -> list[Stored]:
+        """The incoming gradients in a layout."""
+        if layout not in self._stored:
+            self._stored[layout] = [Stored(g, layouts.geometry(layout, tuple(g.shape))) for g in self.incoming]
+        return self._stored[layout]
 
     def _forward(self, tensors: list[torch.Tensor], wide: bool) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         tensors = [tensor.clone() for tensor in tensors]

@@ -116,12 +116,12 @@ def _operand_name(trial: Trial, index: int) -> str:
 def _side_effect(trial: Trial) -> str | None:
     for index, (stored, buffer) in enumerate(zip(trial.stored, trial.buffers, strict=True)):
         if index not in trial.sample.written:
-            if bits(buffer) != stored.bits or trial.tensors[index].shape != stored.values.shape:
+            if not stored.is_intact(buffer) or trial.tensors[index].shape != stored.values.shape:
                 return f"the call changed {_operand_name(trial, index)}, or the memory around it"
         elif stored.geometry and buffer.shape == stored.buffer.shape and not trial.sample.inputs.record.reads_strides:
             restored = buffer.clone()
             stored.geometry.write(restored, stored.values)
-            if bits(restored) != stored.bits:
+            if not stored.is_intact(restored):
                 return f"the call wrote outside the view that is {_operand_name(trial, index)}"
     return None
 

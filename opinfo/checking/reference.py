@@ -75,6 +75,7 @@ class Reference:
         self._forms = forms_of(record)
         self._function = reference_function(record)
         self._probed: dict[str, Result | Exception] = {}
+        self._blanks: dict[str, list[Stored]] = {}
         self._gradients: dict[bool, GradientReference | Exception] = {}
         self.refusal: Exception | None = None
         self.expected: Expected | None = None
@@ -204,7 +205,8 @@ class Reference:
         kind = sample.way.call.partition("_")[2]
         if kind == "overlap":
             return self._overlapping(sample)
-        extras = [_blank(leaf, kind) for leaf in leaves]
+        if (extras := self._blanks.get(kind)) is None:
+            extras = self._blanks[kind] = [_blank(leaf, kind) for leaf in leaves]
         if kind and kind != "empty" and not any(stored.geometry for stored in extras):
             return None
         sample.extras, sample.written = extras, range(count, count + len(leaves))
@@ -223,7 +225,7 @@ class Reference:
             layouts.Geometry(tuple(t.shape), layouts.dense_strides(t.shape), i, size)
             for i, t in enumerate((source, like))
         ]
-        sample.operands[0], sample.extras = Stored(source, views[0]), [Stored(like, views[1])]
+        sample.operands, sample.extras = [Stored(source, views[0]), *sample.operands[1:]], [Stored(like, views[1])]
         sample.written = [0, len(sample.operands)]
         return _demand_refusal(sample, self.cpu_error(sample))
 
@@ -235,8 +237,7 @@ class Reference:
             return None
         if isinstance(reference, Exception):
             return LeftOut(sample.name, Why.NO_REFERENCE, f"the CPU has no gradient: {summarize(reference)}")
-        layout = "expanded_last" if kind == "expanded" else kind
-        sample.extras = [Stored(tensor, layouts.geometry(layout, tuple(tensor.shape))) for tensor in reference.incoming]
+        sample.extras = reference.stored("expanded_last" if kind == "expanded" else kind)
         if kind and not any(stored.geometry for stored in sample.extras):
             return None
         sample.requires_grad = [int(only)] if only else self.inputs.differentiable

@@ -25,9 +25,11 @@ _read_memory = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssi
 
 def bits(tensor: torch.Tensor) -> bytes:
     """A CPU tensor's values as bytes: many times quicker to compare than tensors, and NaN equals NaN."""
-    if not tensor.is_contiguous() or tensor.is_conj() or tensor.is_neg() or not tensor.data_ptr():
+    address = tensor.data_ptr()
+    if not address or not tensor.is_contiguous() or tensor.is_conj() or tensor.is_neg():
         tensor = torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor)
-    content: bytes = _read_memory(tensor.data_ptr(), tensor.numel() * tensor.element_size())
+        address = tensor.data_ptr()
+    content: bytes = _read_memory(address, tensor.numel() * tensor.element_size())
     return content
 
 
@@ -42,7 +44,11 @@ class Stored:
         if geometry is not None:
             self.buffer = torch.full((geometry.buffer_size,), GUARD, dtype=values.dtype)
             geometry.write(self.buffer, values)
-        self.bits = bits(self.buffer)
+        self.bits: bytes = _read_memory(self.buffer.data_ptr(), self.buffer.numel() * values.element_size())
+
+    def is_intact(self, buffer: torch.Tensor) -> bool:
+        """Whether a copy of the buffer, back from a device, still holds the same bytes."""
+        return buffer.shape == self.buffer.shape and _read_memory(buffer.data_ptr(), len(self.bits)) == self.bits
 
 
 def _is_open(value: Any) -> bool:
@@ -59,6 +65,7 @@ class Inputs:
         self.mutated = [index for index, operand in enumerate(case.operands) if operand.mutated]
         self.tensors = [self._build(operand, index) for index, operand in enumerate(case.operands)]
         self._stored: dict[tuple[int, Geometry | None], Stored] = {}
+        self._laid_out: dict[tuple[str, int | None], list[Stored]] = {}
         self._open_args = [index for index, arg in enumerate(case.args) if _is_open(arg)]
         self._open_kwargs = [key for key, value in case.kwargs.items() if _is_open(value)]
         # The usual call has its tensors first and nothing else to fill in.
@@ -75,7 +82,9 @@ class Inputs:
 
     def stored(self, layout: str, only: int | None = None) -> list[Stored]:
         """The operands, with the layout given to one of them or to all that can take it."""
-        found = []
+        if (found := self._laid_out.get((layout, only))) is not None:
+            return found
+        found = self._laid_out[layout, only] = []
         for index, (operand, tensor) in enumerate(zip(self.case.operands, self.tensors, strict=True)):
             geometry = None
             if operand.declares_layout:

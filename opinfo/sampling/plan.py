@@ -31,6 +31,8 @@ _DTYPE_ORDER = list(dtypes.BY_NAME.values())
 # Past this many elements a sample's cost is its data, not its overhead.
 _BIG = 4096
 _ROTATION = 4
+_WAYS_PER_FLAVOUR = 6
+_SHARED_TURNS = {"backward": 0, "expanded": 1, "expanded_last": 3}
 
 
 class Group(NamedTuple):
@@ -66,7 +68,8 @@ class Plan:
     def __init__(self, record: OpInfo, row: Case, dtype: torch.dtype) -> None:
         self.record, self.row, self.dtype = record, row, dtype
         self.omitted = {*record.without, *row.omits}
-        self.is_full = row.is_exhaustive or dtype == dtypes.lead(row.dtypes.intersection(record.dtypes))
+        self.is_lead = dtype == dtypes.lead(row.dtypes.intersection(record.dtypes))
+        self.is_full = self.is_lead or row.is_exhaustive
         size = sum(math.prod(operand.shape) for operand in row.operands)
         self.is_big, self.is_empty = size > _BIG and not row.is_exhaustive, size == 0
         self.turn = _turn(f"{record.id} {row.name}") + _DTYPE_ORDER.index(dtype)
@@ -87,9 +90,7 @@ class Plan:
             yield Group(row, [self.ways[0], *self._thin(others)], "row")
             yield from self._degenerate_errors()
         else:
-            gradient = [each for each in self.ways if each.name == f"{self.plain}/backward" and not self.is_big]
-            others = self._thin([each for each in self.ways[1:] if each not in gradient])
-            yield Group(row, [self.ways[0], *gradient, *others], "row")
+            yield Group(row, [self.ways[0], *self._thin(self.ways[1:])], "row")
             yield from self._expanded()
             yield from self._flavoured()
             if not self.is_big:
@@ -115,7 +116,11 @@ class Plan:
 
     def _thin(self, ways: Sequence[Way]) -> list[Way]:
         """All of them in the lead dtype, and in each other dtype a different share."""
-        return [w for w in ways if (w.is_core or not self.is_big) and (self.is_full or self._has_turn(w.turn))]
+        wanted = [each for each in ways if each.is_core] if self.is_big else list(ways)
+        if self.is_full:
+            return wanted
+        # The ways that need a reference of their own take their turn together, and so share it.
+        return [w for w in wanted if self._has_turn(_SHARED_TURNS.get(w.form, _SHARED_TURNS.get(w.layout, w.turn)))]
 
     def _some(self, choices: Sequence[Any], salt: int) -> Sequence[Any]:
         """All for an exhaustive row; else two in the lead dtype and one in the others, which vary by row."""
@@ -140,23 +145,28 @@ class Plan:
         is_free = [not o.fixed and o.dtype is None and o.low is None and o.high is None for o in self.row.operands]
         if not any(is_free) or self.is_empty or self.record.random or "values" in self.omitted:
             return
-        # A second way reaches the strided or in-place kernel, and gives the `cpu` backend something to compare.
-        others = [each for each in self.ways[1:] if each.form in ("function", "inplace", "out") and each.is_core]
+        # Further ways reach the strided and in-place kernels, and cost far less than the values' own reference.
+        others = [w for w in self.ways[1:] if w.form in ("function", "inplace", "out") and w.call != "out_overlap"]
+        gradient = [each for each in self.ways if each.name == f"{self.plain}/backward"]
         for flavour in values.flavours_for(self.record.accuracy, self.dtype):
-            turn = _turn(flavour)
-            if flavour in self.omitted or (self.is_big and not self._has_turn(turn, 3 if self.is_full else 6)):
+            if flavour in self.omitted or not self._gets(flavour):
                 continue
-            ways = [self.ways[0]]
-            if others and (self.is_full or self._has_turn(turn, 2)):
-                ways.append(others[(self.turn + turn) // 2 % len(others)])
-            if flavour in ("ties", "scaled") and not self.is_big and (self.is_full or self._has_turn(turn, 2)):
-                # Gradients at kinks and in saturation. A norm or a variance of equal values has none.
-                wanted = flavour == "scaled" or self.record.accuracy != "accumulated"
-                ways += [each for each in self.ways if wanted and each.name == f"{self.plain}/backward"]
+            count = 1 if self.is_big or not self.is_lead else _WAYS_PER_FLAVOUR
+            spaced = others[(self.turn + _turn(flavour)) % len(others) :] + others if others else []
+            ways = [self.ways[0], *spaced[: len(others) : len(others) // count + 1 if others else 1]]
+            # Gradients at kinks and in saturation. A norm or a variance of equal values has none.
+            has_gradient = flavour == "scaled" or (flavour == "ties" and self.record.accuracy != "accumulated")
+            ways += gradient if has_gradient and self.is_full and not self.is_big else []
             operands = [
                 o._with(flavour=flavour) if free else o for o, free in zip(self.row.operands, is_free, strict=True)
             ]
             yield Group(self.row.derive(flavour, operands), ways, "if_accepted")
+
+    def _gets(self, flavour: str) -> bool:
+        """Each flavour of each row runs in at least one of the four float dtypes, and one of the integers."""
+        if self.row.is_exhaustive or (self.is_lead and not self.is_big and flavour in ("nan", "special")):
+            return True
+        return self._has_turn(_turn(flavour), 2 if self.is_lead and not self.is_big else _ROTATION)
 
     def _tested_operands(self) -> list[int]:
         """Those that have the dtype under test, where there are several to set against each other."""

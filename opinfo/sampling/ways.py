@@ -70,25 +70,21 @@ def _ways(plain: str, operands: tuple[Operand, ...]) -> Iterator[Way]:
     spread = {layout: names for layout in (*_STRIDED, *_CONJUGATE) if (names := _spread(layout, operands))}
     for layout, names in spread.items():
         yield way(layout, "function", is_core=layout != "transposed_offset")
-        if layout != "transposed_offset":
-            yield from (way(name, "function") for name in names[1:])
+        yield from (way(name, "function") for name in names[1:])
     yield from (way(plain, call) for call in ("method", "operator", "repeat"))
     yield way(plain, "reseed", is_core=True)
 
     yield way(plain, "inplace", is_core=True)
-    for layout in ("transposed", "gaps", "offset", "sliced", "channels_last", "conj"):
-        if layout in spread and takes(layout, operands[0]):
-            yield way(f"{layout}@0" if len(spread[layout]) > 1 else layout, "inplace", is_core=layout == "transposed")
-    yield from (
-        way(name, "inplace") for name in spread.get("transposed", ()) if not name.endswith("@0") and "@" in name
-    )
-    if len(spread.get("transposed", ())) > 1 and takes("transposed", operands[0]):
-        yield way("transposed", "inplace")
+    for layout, names in spread.items():
+        yield from (way(name, "inplace", is_core=name == "transposed") for name in names)
 
     yield way(plain, "out", is_core=True)
     yield way(plain, "out_permuted", is_core=True)
     yield from (way(plain, f"out_{kind}") for kind in ("gaps", "offset", "channels_last", "empty", "overlap"))
-    yield from (way(layout, "out") for layout in ("transposed", "channels_last") if layout in spread)
+    yield from (way(layout, "out") for layout in spread)
+    for layout, call in (("transposed", "out_permuted"), ("gaps", "out_gaps"), ("channels_last", "out_channels_last")):
+        if layout in spread:
+            yield from (way(layout, each) for each in (call, "method", "operator"))
 
     differentiable = [index for index, operand in enumerate(operands) if operand.is_differentiable]
     if differentiable:
