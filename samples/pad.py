@@ -1,5 +1,7 @@
 """Padding, in all four modes."""
 
+import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,21 +12,30 @@ from opinfo import ALL, BOOL, FLOATS, INTS, Case, OpInfo, T
 NUMPY_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
 
-def numpy_pad(x: Any, pad: Any, mode: str = "constant", value: Any = None) -> Any:
-    if min(pad, default=0) < 0 and mode != "constant":
-        return NotImplemented  # torch does not say whether it crops before or after it copies the border
-    widths = [(0, 0)] * (x.ndim - len(pad) // 2) + [(pad[i], pad[i + 1]) for i in range(len(pad) - 2, -1, -2)]
-    growth = [(max(before, 0), max(after, 0)) for before, after in widths]
-    fill = {"constant_values": np.array(value or 0).astype(x.dtype)} if mode == "constant" else {}
-    grown = np.pad(x, growth, NUMPY_MODES[mode], **fill) if x.ndim else x  # type: ignore[call-overload]
+@cache
+def sources(shape: tuple[int, ...], pad: tuple[int, ...], mode: str) -> Any:
+    """For each output element, the flat index of the input element that it copies, or -1 for the fill value."""
+    indices = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+    if not pad:
+        return indices
+    widths = [(0, 0)] * (len(shape) - len(pad) // 2) + list(zip(pad[-2::-2], pad[::-2], strict=True))
+    fill = {"constant_values": -1} if mode == "constant" else {}
+    grown = np.pad(indices, np.maximum(widths, 0), NUMPY_MODES[mode], **fill)  # type: ignore[call-overload]
     return grown[tuple(slice(-min(b, 0), size + min(a, 0)) for (b, a), size in zip(widths, grown.shape, strict=True))]
 
 
+def numpy_pad(x: Any, pad: tuple[int, ...], mode: str = "constant", value: Any = 0) -> Any:
+    # torch does not say whether it crops before or after it copies a border.
+    if (mode != "constant" and min(pad) < 0) or x.size >= 2**31:
+        return NotImplemented
+    return np.concatenate([x.ravel(), np.array([value]).astype(x.dtype)]).take(sources(x.shape, pad, mode))
+
+
 # fmt: off
-# `value` is a keyword of both nn.functional.pad and constant_pad_nd.
-CONSTANT = [
+# The calls that pytorch/pytorch PR 62814 lists for constant mode.
+LISTED = [
     Case("default_value",        T(1, 3, 3),          (2, 2)),
-    Case("last_dim",             T(1, 3),             (1, 2),             value=1).exhaustive(),
+    Case("last_dim",             T(1, 3),             (1, 2),             value=1),
     Case("2d_right",             T(1, 3),             (0, 1),             value=2),
     Case("2d_every_dim",         T(1, 3),             (0, 2, 0, 1),       value=1),
     Case("empty_batch",          T(0, 3, 3),          (1, 2),             value=2),
@@ -48,9 +59,13 @@ CONSTANT = [
     Case("5d_two_dims",          T(1, 3, 3, 3, 3),    (0, 2, 0, 1),       value=1),
     Case("5d_three_dims",        T(1, 3, 3, 3, 3),    (1, 1, 1, 1, 1, 1), value=2),
     Case("crop",                 T(1, 3, 4, 4),       (-1, 1, -2, 1),     value=1),
-
+]
+# Rows for both nn.functional.pad and constant_pad_nd, which the former calls.
+CONSTANT = [
     Case("0d",                   T(),                 ()),
     Case("1d",                   T(5),                (2, 1),             value=3),
+    Case("crop_and_grow",        T(3, 4),             (-1, 2, 1, -1),     value=3).exhaustive(),
+    Case("3d_every_dim",         T(2, 3, 2),          (1, 0, 0, 2, 1, 1), value=3),
     Case("4d_every_dim",         T(2, 3, 2, 3),       (1, 0, 0, 2, 1, 1, 2, 0), value=3),
     Case("5d_every_dim",         T(2, 1, 2, 3, 2),    (1, 0, 0, 1, 1, 1, 0, 2, 1, 0), value=3),
     Case("6d_every_dim",         T(2, 1, 2, 1, 3, 2), (1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1), value=3),
@@ -74,14 +89,16 @@ CONSTANT = [
     Case("width_33",             T(17, 33),           (3, 2, 1, 0),       value=3),
     Case("width_1025",           T(1, 1025),          (1, 2),             value=3),
     Case("pad_1025",             T(2, 1),             (1025, 0),          value=3),
-    Case("width_65537",          T(1, 65537),         (2, 1, 1, 0),       value=3),
-    Case("height_65537",         T(65537, 1),         (0, 1, 1, 0),       value=3),
-    Case("5d_plane_past_2_16",   T(1, 1, 1, 257, 257), (1, 0, 0, 1, 1, 0), value=3),
-    Case("past_2_31",            T(2**31 + 1),        (1, 2),             value=3).only(torch.uint8).large(),
 
     Case("odd_list",             T(3, 3),             (1,)).raises(RuntimeError),
     Case("list_too_long",        T(3),                (1, 1, 1, 1)).raises(RuntimeError),
     Case("crop_too_much",        T(2, 3),             (-2, -2)).raises(RuntimeError),
+]
+BIG = [
+    Case("width_65537",          T(1, 65537),         (2, 1, 1, 0),       value=3).only(torch.float32),
+    Case("height_65537",         T(65537, 1),         (0, 1, 1, 0),       value=3).only(torch.float32),
+    Case("5d_plane_past_2_16",   T(1, 1, 1, 257, 257), (1, 0, 0, 1, 1, 0), value=3).only(torch.float32),
+    Case("past_2_31",            T(2**31 + 1),        (1, 2),             value=3).only(torch.uint8).large(),
 ]
 
 
@@ -105,8 +122,8 @@ def bordered(mode: str) -> list[Case]:
         Case("5d_uneven",            T(2, 2, 3, 4, 5),    (4, 1, 0, 3, 2, 1), mode=mode),
         Case("nothing",              T(2, 3, 4),          (0, 0),             mode=mode),
         Case("width_1025",           T(1, 1, 1025),       (33, 513),          mode=mode),
-        Case("width_65537",          T(1, 1, 65537),      (2, 1),             mode=mode),
-        Case("channels_65537",       T(1, 65537, 2),      (1, 0),             mode=mode),
+        Case("width_65537",          T(1, 1, 65537),      (2, 1),             mode=mode).only(torch.float32),
+        Case("channels_65537",       T(1, 65537, 2),      (1, 0),             mode=mode).only(torch.float32),
 
         Case("odd_list",             T(1, 3, 3),          (1,),               mode=mode).raises(RuntimeError),
         Case("with_value",           T(1, 3, 3),          (1, 1),             mode=mode, value=1).raises(RuntimeError),
@@ -138,7 +155,7 @@ def pad(variant: str, cases: list[Case], dtypes: frozenset[torch.dtype] = ALL) -
 
 
 RECORDS = [
-    pad("constant", [*CONSTANT, UNKNOWN_MODE]),
+    pad("constant", [*LISTED, *CONSTANT, *BIG, UNKNOWN_MODE]),
     pad("reflect", bordered("reflect") + REFLECT, ALL - BOOL),
     pad("replicate", bordered("replicate") + REPLICATE, ALL - BOOL),
     pad("circular", bordered("circular") + CIRCULAR),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 
+from opinfo.checking.tolerance import finite
 from opinfo.dtypes import INEXACT
 from opinfo.sampling.values import Array
 
@@ -42,7 +43,7 @@ class Conditioning:
             moved = []
         if [each.shape for each in moved] != [each.shape for each in base]:
             return [np.full(each.shape, np.nan) for each in base]
-        return [np.abs(after.astype(complex) - before) / self._step for after, before in zip(moved, base, strict=True)]
+        return [np.abs(after * 1.0 - before) / self._step for after, before in zip(moved, base, strict=True)]
 
     def _by_operand(self) -> Iterator[list[Array]]:
         base = self._evaluate(self._tensors)
@@ -50,7 +51,7 @@ class Conditioning:
         for index in self._movable:
             up, down = (self._change(base, {index: 1 + sign * self._step}) for sign in (1, -1))
             # The smaller side, so that a jump next to an exact input excuses nothing.
-            total = [t + np.nan_to_num(np.fmin(u, d), posinf=0) for t, u, d in zip(total, up, down, strict=True)]
+            total = [t + finite(np.fmin(u, d)) for t, u, d in zip(total, up, down, strict=True)]
             yield total
 
     def _by_random_draws(self) -> Iterator[list[Array]]:
@@ -67,5 +68,5 @@ class Conditioning:
                 for index in self._movable
             }
             changes = self._change(base, factors)
-            largest = [np.maximum(a, np.nan_to_num(b, posinf=0)) for a, b in zip(largest, changes, strict=True)]
+            largest = [np.maximum(a, finite(b)) for a, b in zip(largest, changes, strict=True)]
             yield largest

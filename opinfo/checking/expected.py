@@ -23,7 +23,7 @@ Slack = tuple[float, float]  # the rtol and atol of a backend's tolerance entry
 
 
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.to(dtypes.widest(tensor.dtype)) if tensor.dtype in INEXACT else tensor
+    return tensor.cdouble() if tensor.is_complex() else tensor.double() if tensor.is_floating_point() else tensor
 
 
 class Expected:
@@ -178,7 +178,8 @@ class Expected:
         actual, allowed = to_array(leaf), None
         if self._is_rounded and truth.dtype in INEXACT:
             budget = self._budget(output)
-            expected, wrong, allowed = budget.truth, budget.wrong(actual), budget.allowed
+            wrong = budget.wrong(actual, lambda: self._conditioning.of_output(output))
+            expected, allowed = budget.truth, budget.allowed
             self.largest_error = max(self.largest_error, budget.largest_error)
         else:
             expected = to_array(truth)
@@ -210,9 +211,7 @@ class Expected:
                 may_overflow=is_risky and (self._is_summed or record.cancels),
                 is_gradient=self._is_gradient,
             )
-            self._budgets[output] = Budget(
-                to_array(truth), rule, cpu, self._tensors, lambda: self._conditioning.of_output(output)
-            )
+            self._budgets[output] = Budget(to_array(truth), rule, cpu, self._tensors)
         return self._budgets[output]
 
     @property

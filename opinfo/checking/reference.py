@@ -84,7 +84,7 @@ class Reference:
         try:
             self.result = _evaluate(inputs, self._function, tensors)
         except Exception as error:
-            self.refusal = error
+            self.refusal = _without_frames(error)
             return
         self._aliases = aliases(self.result.leaves, tensors)
         # Copies between host and device are no-ops on the CPU, and a user's reference need not alias as the op does.
@@ -150,7 +150,7 @@ class Reference:
             try:
                 self._probed[form] = evaluate(self.inputs, function, self.inputs.tensors, wide=False)
             except Exception as error:
-                self._probed[form] = error
+                self._probed[form] = _without_frames(error)
         return self._probed[form]
 
     def _refused(self, sample: Sample) -> Sample | None:
@@ -250,8 +250,13 @@ class Reference:
             try:
                 self._gradients[expanded] = GradientReference(self.inputs, self._function, expanded)
             except Exception as error:
-                self._gradients[expanded] = error
+                self._gradients[expanded] = _without_frames(error)
         return self._gradients[expanded]
+
+
+def _without_frames(error: Exception) -> Exception:
+    """A traceback would tie the case's tensors into a cycle, and keep their memory from being used again."""
+    return error.with_traceback(None)
 
 
 def _demand_refusal(sample: Sample, error: Exception | None, is_independent: bool = False) -> Sample | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ import torch
 from opinfo.dtypes import HALVES
 from opinfo.sampling.values import Array
 
+_WIDE = {"f": np.float64, "c": np.complex128}
+_limits = cache(torch.finfo)
 _FLOAT32_EPS = torch.finfo(torch.float32).eps
 # How many times the CPU's own error shows that a formula cancels, within the cap that the inputs set.
 _CPU_ERROR_FACTOR = 8
@@ -18,9 +20,15 @@ _CPU_ERROR_FACTOR = 8
 
 def to_array(tensor: torch.Tensor) -> Array:
     """Floats as float64 or complex128; others as they are."""
-    if tensor.is_complex():
-        return tensor.detach().to(torch.complex128).resolve_conj().numpy()
-    return (tensor.double() if tensor.is_floating_point() else tensor).numpy(force=True)
+    if tensor.dtype is torch.complex32:
+        tensor = tensor.to(torch.complex64)
+    array = (tensor.float() if tensor.dtype in HALVES else tensor).numpy(force=True)
+    return array.astype(_WIDE[array.dtype.kind], copy=False) if array.dtype.kind in _WIDE else array
+
+
+def finite(magnitudes: Array) -> Array:
+    """With zero for NaN and infinity, in a tenth of the time of `nan_to_num`."""
+    return np.where(magnitudes < math.inf, magnitudes, 0)
 
 
 def typical(magnitudes: Array) -> float:
@@ -44,17 +52,10 @@ class Rule(NamedTuple):
 class Budget:
     """For one output. The costly parts are worked out only for a result that the cheap part does not settle."""
 
-    def __init__(
-        self,
-        truth: Array,
-        rule: Rule,
-        cpu: torch.Tensor,
-        inputs: list[torch.Tensor],
-        sensitivities: Callable[[], Iterator[Array]],
-    ) -> None:
-        self.truth, self.rule, self._cpu, self._inputs, self._sensitivities = truth, rule, cpu, inputs, sensitivities
-        info = torch.finfo(rule.precision)
-        self._eps, self._largest = info.eps, torch.finfo(cpu.dtype).max
+    def __init__(self, truth: Array, rule: Rule, cpu: torch.Tensor, inputs: list[torch.Tensor]) -> None:
+        self.truth, self.rule, self._cpu, self._inputs = truth, rule, cpu, inputs
+        info = _limits(rule.precision)
+        self._eps, self._largest = info.eps, _limits(cpu.dtype).max
         # Half types compute in float32 and round once, so they get fewer of their own, coarser ULPs.
         is_half = rule.precision in HALVES
         accumulator_eps = _FLOAT32_EPS if is_half else info.eps
@@ -65,10 +66,10 @@ class Budget:
         underflow = info.tiny * (1 if rule.precision == torch.float16 else 256)
         floor = (typical(magnitude) if rule.terms else 0) + underflow / self._unit
         self._scale = magnitude + floor
-        self.allowed = self._unit * self._scale
+        self.allowed: Array | None = None  # the last allowance that was tried
         self.largest_error = 0.0
 
-    def wrong(self, actual: Array) -> Array | None:
+    def wrong(self, actual: Array, sensitivities: Callable[[], Iterator[Array]]) -> Array | None:
         """A mask of the elements that are out of budget, or None."""
         error = np.abs(actual - self.truth)
         worst = (error / self._scale).max()
@@ -79,16 +80,17 @@ class Budget:
         if worst <= self._unit:
             self.largest_error = float(worst / self._eps)
             return None
-        while (wrong := self._beyond(actual, error)).any():
-            if next(self._widenings, None) is None:
-                return wrong
-        self.largest_error = float(np.nan_to_num(error / self._scale, posinf=0).max() / self._eps)
-        return None
+        for allowed in self._allowances(sensitivities):
+            self.allowed = allowed
+            if not (wrong := self._beyond(actual, error, allowed)).any():
+                self.largest_error = float(finite(error / self._scale).max() / self._eps)
+                return None
+        return wrong
 
-    def _beyond(self, actual: Array, error: Array) -> Array:
+    def _beyond(self, actual: Array, error: Array, allowed: Array) -> Array:
         truth = self.truth
-        fine = (error == 0) | ((error <= self.allowed) & np.isfinite(error))
-        rounds_to_infinity = np.abs(truth) + self.allowed >= self._largest
+        fine = (error == 0) | ((error <= allowed) & np.isfinite(error))
+        rounds_to_infinity = np.abs(truth) + allowed >= self._largest
         if np.iscomplexobj(truth):  # which parts of an overflowed complex number are inf or NaN is undefined
             fine |= (rounds_to_infinity | np.isnan(truth)) & ~np.isfinite(actual)
         else:
@@ -105,28 +107,28 @@ class Budget:
         overflowed = ~np.isfinite(cpu) & ~((cpu == self.truth) | (np.isnan(cpu) & np.isnan(self.truth)))
         return np.asarray(overflowed & ~(np.isinf(cpu) & (np.abs(self.truth) > self._largest)))
 
-    @cached_property
-    def _widenings(self) -> Iterator[bool]:
-        """Each step lets `allowed` grow by something more that explains an error."""
-        base = self.allowed + self._cancellation()
-        self.allowed = base
-        yield True
-        for sensitivity in self._sensitivities():
-            self.allowed = base + self._unit * sensitivity
-            yield True
+    def _allowances(self, sensitivities: Callable[[], Iterator[Array]]) -> Iterator[Array]:
+        """Each grows by something more that explains an error."""
+        base = self._unit * self._scale
+        yield base
+        base = base + self._cancellation
+        yield base
+        for sensitivity in sensitivities():
+            yield base + self._unit * sensitivity
 
+    @cached_property
     def _cancellation(self) -> Array | float:
         """What subtracting terms as large as the inputs can lose."""
         rule = self.rule
         if not rule.terms and not rule.cancels:
             return 0.0
-        magnitudes = [np.abs(to_array(tensor).astype(complex)) for tensor in self._inputs if tensor.numel()]
+        magnitudes = [np.abs(to_array(tensor) * 1.0) for tensor in self._inputs if tensor.numel()]
         if not rule.terms:
-            sizes = (np.nan_to_num(m, posinf=0) if m.shape == self.truth.shape else typical(m) for m in magnitudes)
+            sizes = (finite(m) if m.shape == self.truth.shape else typical(m) for m in magnitudes)
             return self._unit * sum(sizes, 1.0)
         size = max([1.0, *map(typical, magnitudes)])
         cap = self._unit * 4 * size
-        seen_on_cpu = _CPU_ERROR_FACTOR * np.nan_to_num(np.abs(to_array(self._cpu) - self.truth), posinf=0).max()
+        seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(to_array(self._cpu) - self.truth)).max()
         lost: Array | float = cap if rule.cancels else min(cap, seen_on_cpu)
         if rule.is_gradient and rule.precision in HALVES:
             # Many of torch's backward kernels add into the half-precision gradient itself, by design.

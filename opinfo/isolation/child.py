@@ -19,6 +19,7 @@ from opinfo.errors import BadInput, Unavailable
 from opinfo.isolation.host import Host, Setup
 
 _PR_SET_PDEATHSIG = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
@@ -28,6 +29,7 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     torch.set_num_threads(1)
     # Collections would otherwise walk all of torch again and again, and copy its pages.
     gc.freeze()
+    _keep_freed_memory()
     try:
         host = Host(setup, progress)
         pipe.send(host.environment)
@@ -41,6 +43,13 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     except Exception:
         pipe.send(RuntimeError(f"opinfo failed at {progress.sample.decode()}:\n{traceback.format_exc()}"))
     os._exit(0)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each big tensor back to the kernel, and faulting the pages in again costs more than the operator."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**27)
 
 
 def _detach(log: str) -> None:
