@@ -1,5 +1,7 @@
 """The dtypes under test, in sets that tables combine with `|` and `-`."""
 
+from functools import cache
+
 import torch
 
 from opinfo import names
@@ -35,6 +37,7 @@ def widest(dtype: torch.dtype) -> torch.dtype:
     return torch.complex128 if dtype.is_complex else torch.float64
 
 
+@cache
 def lead(dtypes: frozenset[torch.dtype]) -> torch.dtype:
     """The dtype in which a row gets every derived sample."""
     return next(dtype for dtype in _LEAD_ORDER if dtype in dtypes)

@@ -60,11 +60,8 @@ class T(_Value):
         self.low, self.high, self.values, self.make = low, high, values, make
         self.fixed = fixed or values is not None or make is not None
         self.dtype, self.layout, self.strides, self.offset = dtype, layout, strides, offset
+        self.declares_layout = layout is not None or strides is not None or offset != 0
         self.grad, self.mutated, self.on_cpu = grad, mutated, on_cpu
-
-    @property
-    def declares_layout(self) -> bool:
-        return self.layout is not None or self.strides is not None or self.offset != 0
 
     def dtype_in(self, tested: torch.dtype) -> torch.dtype:
         own = self.mixed_dtype or self.dtype or tested

@@ -8,22 +8,25 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from multiprocessing.connection import Connection
 
 import torch
 
 from opinfo.checking.progress import Progress
-from opinfo.checking.runner import DeviceLost
+from opinfo.checking.runner import DeviceLost, Job
 from opinfo.errors import BadInput, Unavailable
 from opinfo.isolation.host import Host, Setup
+from opinfo.outcomes import Tally
 
+_REPORT_SECONDS = 0.05
 _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
-    """Sends the environment, then for each job a tally per row and None; or the exception that ends the process."""
+    """Sends the environment, then for each job its tallies and None; or the exception that ends the process."""
     _detach(log)
     # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
     torch.set_num_threads(1)
@@ -34,8 +37,7 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
         host = Host(setup, progress)
         pipe.send(host.environment)
         while True:
-            for tally in host.run(pipe.recv()):
-                pipe.send(tally)
+            _report(host, pipe.recv(), pipe)
             sys.stdout.flush()
             pipe.send(None)
     except (BadInput, Unavailable, DeviceLost) as error:
@@ -43,6 +45,19 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     except Exception:
         pipe.send(RuntimeError(f"opinfo failed at {progress.sample.decode()}:\n{traceback.format_exc()}"))
     os._exit(0)
+
+
+def _report(host: Host, job: Job, pipe: Connection) -> None:
+    """Send how many more rows are done, and their tally. Rows that a crash leaves unreported are run again."""
+    rows, pending, sent = 0, Tally(), time.monotonic()
+    for tally in host.run(job):
+        rows += 1
+        pending.add(tally)
+        # Waking the parent costs as much as a sample. A failure goes at once, since it may not repeat.
+        if tally.failures or job.settled or time.monotonic() - sent > _REPORT_SECONDS:
+            pipe.send((rows, pending))
+            rows, pending, sent = 0, Tally(), time.monotonic()
+    pipe.send((rows, pending))
 
 
 def _keep_freed_memory() -> None:

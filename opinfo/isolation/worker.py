@@ -78,9 +78,10 @@ class Worker:
                 self._progress.sample = b""
                 with suppress(BrokenPipeError):  # a process that died since the last job is found out below
                     self._pipe.send(job)
-                while (tally := self._receive(self._timeout)) is not None:
+                while (report := self._receive(self._timeout)) is not None:
+                    rows, tally = report
                     total.add(tally)
-                    job = replace(job, first_row=job.first_row + 1, settled={})
+                    job = replace(job, first_row=job.first_row + rows)
                 sys.stdout.write(self._log.read())
                 return total
             except DeviceLost as lost:

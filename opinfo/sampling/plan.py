@@ -32,7 +32,6 @@ _DTYPE_ORDER = list(dtypes.BY_NAME.values())
 _BIG = 4096
 _ROTATION = 4
 _WAYS_PER_FLAVOUR = 6
-_SHARED_TURNS = {"backward": 0, "expanded": 1, "expanded_last": 3}
 
 
 class Group(NamedTuple):
@@ -58,6 +57,7 @@ def _forms(record: OpInfo) -> frozenset[str]:
     return frozenset(forms)
 
 
+@cache
 def _turn(name: str) -> int:
     return zlib.crc32(name.encode())
 
@@ -79,7 +79,8 @@ class Plan:
             self.forms -= {"method", "inplace"}
         if row.kwargs or any(type(arg) is not T for arg in row.args[2:]):
             self.forms -= {"operator"}
-        self.ways = self._ways_of(row)
+        self.operands = tuple(map(self._describe, row.operands))
+        self.ways = ways_for(self.plain, self.operands, self.forms)
 
     def __iter__(self) -> Iterator[Group]:
         row = self.row
@@ -93,23 +94,18 @@ class Plan:
             yield Group(row, [self.ways[0], *self._thin(self.ways[1:])], "row")
             yield from self._expanded()
             yield from self._flavoured()
-            if not self.is_big:
+            if not self.is_big and self._tested_operands():
                 yield from self._mixed()
                 yield from self._scalars()
+            if not self.is_big:
                 yield from self._mistakes()
 
-    def _describe(self, case: Case) -> tuple[Operand, ...]:
-        described = []
-        for operand in case.operands:
-            dtype = operand.dtype_in(self.dtype)
-            is_movable = not operand.declares_layout and "layouts" not in self.omitted
-            is_expandable = not (operand.fixed or operand.mutated or "expanded" in self.omitted)
-            is_differentiable = operand.grad and not operand.mutated and dtype in dtypes.INEXACT
-            described.append(Operand(operand.shape, is_movable, dtype.is_complex, is_expandable, is_differentiable))
-        return tuple(described)
-
-    def _ways_of(self, case: Case) -> tuple[Way, ...]:
-        return ways_for(self.plain, self._describe(case), self.forms)
+    def _describe(self, operand: T) -> Operand:
+        dtype = operand.dtype_in(self.dtype)
+        is_movable = not operand.declares_layout and "layouts" not in self.omitted
+        is_expandable = not (operand.fixed or operand.mutated or "expanded" in self.omitted)
+        is_differentiable = operand.grad and not operand.mutated and dtype in dtypes.INEXACT
+        return Operand(operand.shape, is_movable, dtype.is_complex, is_expandable, is_differentiable)
 
     def _has_turn(self, turn: int, period: int = _ROTATION) -> bool:
         return (self.turn + turn) % period == 0
@@ -119,8 +115,7 @@ class Plan:
         wanted = [each for each in ways if each.is_core] if self.is_big else list(ways)
         if self.is_full:
             return wanted
-        # The ways that need a reference of their own take their turn together, and so share it.
-        return [w for w in wanted if self._has_turn(_SHARED_TURNS.get(w.form, _SHARED_TURNS.get(w.layout, w.turn)))]
+        return [each for each in wanted if (self.turn + each.turn) % _ROTATION == 0]
 
     def _some(self, choices: Sequence[Any], salt: int) -> Sequence[Any]:
         """All for an exhaustive row; else two in the lead dtype and one in the others, which vary by row."""
@@ -130,27 +125,25 @@ class Plan:
         return [*choices[start:], *choices[:start]][: 2 if self.is_full else 1]
 
     def _expanded(self) -> Iterator[Group]:
-        described = self._describe(self.row)
         for layout in EXPANDED:
-            if ways := self._thin(expanded_ways(layout, described, self.forms)):
+            if ways := self._thin(expanded_ways(layout, self.operands, self.forms)):
                 operands = [
                     operand._with(constant_along=expanded_dim(layout, operand.shape))
                     if takes(layout, facts)
                     else operand
-                    for operand, facts in zip(self.row.operands, described, strict=True)
+                    for operand, facts in zip(self.row.operands, self.operands, strict=True)
                 ]
                 yield Group(self.row.derive("", operands), ways, "if_accepted")
 
     def _flavoured(self) -> Iterator[Group]:
         is_free = [not o.fixed and o.dtype is None and o.low is None and o.high is None for o in self.row.operands]
-        if not any(is_free) or self.is_empty or self.record.random or "values" in self.omitted:
+        flavours = list(filter(self._gets, values.flavours_for(self.record.accuracy, self.dtype)))
+        if not flavours or not any(is_free) or self.is_empty or self.record.random or "values" in self.omitted:
             return
         # Further ways reach the strided and in-place kernels, and cost far less than the values' own reference.
         others = [w for w in self.ways[1:] if w.form in ("function", "inplace", "out") and w.call != "out_overlap"]
         gradient = [each for each in self.ways if each.name == f"{self.plain}/backward"]
-        for flavour in values.flavours_for(self.record.accuracy, self.dtype):
-            if flavour in self.omitted or not self._gets(flavour):
-                continue
+        for flavour in flavours:
             count = 1 if self.is_big or not self.is_lead else _WAYS_PER_FLAVOUR
             spaced = others[(self.turn + _turn(flavour)) % len(others) :] + others if others else []
             ways = [self.ways[0], *spaced[: len(others) : len(others) // count + 1 if others else 1]]
@@ -163,10 +156,14 @@ class Plan:
             yield Group(self.row.derive(flavour, operands), ways, "if_accepted")
 
     def _gets(self, flavour: str) -> bool:
-        """Each flavour of each row runs in at least one of the four float dtypes, and one of the integers."""
+        if flavour in self.omitted:
+            return False
         if self.row.is_exhaustive or (self.is_lead and not self.is_big and flavour in ("nan", "special")):
             return True
-        return self._has_turn(_turn(flavour), 2 if self.is_lead and not self.is_big else _ROTATION)
+        if self.is_lead:
+            return self._has_turn(_turn(flavour), _ROTATION if self.is_big else 2)
+        # What only moves or compares values seldom treats special ones differently from dtype to dtype.
+        return self._has_turn(_turn(flavour), _ROTATION * (2 if self.record.accuracy == "exact" else 1))
 
     def _tested_operands(self) -> list[int]:
         """Those that have the dtype under test, where there are several to set against each other."""
@@ -181,10 +178,8 @@ class Plan:
         return [way(self.plain, call) for call in ("function", *calls) if call in self.forms]
 
     def _mixed(self) -> Iterator[Group]:
-        if "mixed" in self.omitted:
-            return
         # Changing the first of two operands would repeat the test of the partner dtype.
-        indices = self._tested_operands()
+        indices = [] if "mixed" in self.omitted else self._tested_operands()
         indices = indices[1:] if len(indices) == 2 else indices
         pairs = [(index, dtype) for dtype in _DTYPE_ORDER if dtype != self.dtype for index in indices]
         for index, dtype in self._some(pairs, 0):

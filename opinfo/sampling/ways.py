@@ -14,6 +14,8 @@ _STRIDED = (
 _CONJUGATE = ("conj", "conj_transposed")
 # Operands past this many are laid out only together with the rest.
 _ALONE_LIMIT = 5
+# Ways that need a reference of their own take their turn together, and so share it.
+_SHARED_TURNS = {"backward": 0, "expanded": 1, "expanded_last": 3}
 
 
 class Way(NamedTuple):
@@ -31,7 +33,8 @@ def way(layout: str, call: str, is_core: bool = False) -> Way:
     name = f"{layout}/{call}"
     kind, _, operand = layout.partition("@")
     form = call.partition("_")[0].partition("@")[0]
-    return Way(name, kind, int(operand) if operand else None, call, form, is_core, zlib.crc32(name.encode()))
+    turn = _SHARED_TURNS.get(form, _SHARED_TURNS.get(kind, zlib.crc32(name.encode())))
+    return Way(name, kind, int(operand) if operand else None, call, form, is_core, turn)
 
 
 class Operand(NamedTuple):
