@@ -101,6 +101,8 @@ class Reference:
     def sample(self, way: Way) -> Sample | LeftOut | None:
         """None where the way turns out not to exist for this call, such as `out=` on an operator without it."""
         inputs, expected = self.inputs, self.expected
+        if expected and way.form in ("method", "operator", "out") and isinstance(self._probe(way.form), Exception):
+            return None
         function = self._forms.get(way.form) or self._forms["function"]
         name = f"{self.case.name}/{way.name}"
         sample = Sample(name, way, inputs, function, inputs.stored(way.layout, way.only), (), inputs.mutated)
@@ -115,7 +117,7 @@ class Reference:
                 sample.is_independent = expected.is_independent or way.layout != "contiguous"
                 return self._in_own_layout(sample)
             case "method" | "operator":
-                return None if isinstance(self._probe(way.form), Exception) else self._in_own_layout(sample)
+                return self._in_own_layout(sample)
             case "inplace":
                 return self._in_place(sample)
             case "out":

@@ -43,5 +43,14 @@ def forms_of(record: OpInfo) -> dict[str, Function]:
     return {call: form for call, form in found.items() if form}
 
 
+def may_take_out(record: OpInfo) -> bool:
+    """False where that shows without a call. A built-in function's signature cannot be read."""
+    function = forms_of(record)["function"]
+    if inspect.isfunction(function):
+        parameters = inspect.signature(function).parameters
+        return "out" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return not is_method_only(record)
+
+
 def is_method_only(record: OpInfo) -> bool:
     return record.op is None and _find(torch, record.name) is None

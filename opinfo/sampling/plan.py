@@ -11,7 +11,7 @@ import torch
 from opinfo import dtypes
 from opinfo.records import Case, OpInfo, T
 from opinfo.sampling import values
-from opinfo.sampling.forms import forms_of
+from opinfo.sampling.forms import forms_of, may_take_out
 from opinfo.sampling.layouts import EXPANDED, expanded_dim
 from opinfo.sampling.ways import Operand, Way, expanded_ways, takes, way, ways_for
 
@@ -50,7 +50,7 @@ def rows_in(record: OpInfo, dtype: torch.dtype) -> list[Case]:
 @cache
 def _forms(record: OpInfo) -> frozenset[str]:
     forms = {*forms_of(record), "reseed" if record.random else "repeat"}
-    if not record.reference:
+    if forms_of(record) and may_take_out(record) and not record.reference:
         forms.add("out")
     if not record.random and not record.check:
         forms.add("backward")
