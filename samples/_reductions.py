@@ -1,0 +1,141 @@
+"""Rows and oracles that reductions, scans and sorts share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from opinfo import Case, T
+
+from ._dtypes import TILED
+
+
+def reducing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A NumPy reduction as an oracle that takes torch's `dim` and `keepdim`, and is silent on other options."""
+
+    def oracle(x: Any, dim: Any = None, keepdim: bool = False, **options: Any) -> Any:
+        if options or dim == ():
+            return NotImplemented
+        return function(x, axis=dim if x.ndim else None, keepdims=keepdim)
+
+    return oracle
+
+
+def in_int64(function: Callable[..., Any]) -> Callable[..., Any]:
+    """torch adds and multiplies all integers as int64, where NumPy takes uint64 for the unsigned ones."""
+    return lambda x, **options: function(x.astype(np.int64) if x.dtype.kind in "biu" else x, **options)
+
+
+def within(dtypes: frozenset[torch.dtype], cases: list[Case]) -> list[Case]:
+    """For an operator that lets further dtypes through only where it has nothing to do, as on a 0-dim tensor."""
+    return [case.only(dtypes) for case in cases]
+
+
+def picked(x: torch.Tensor, dim: int, indices: torch.Tensor) -> torch.Tensor:
+    """The elements that `indices` name, whether or not they keep `dim`."""
+    return x.gather(dim, indices if indices.dim() == x.dim() else indices.unsqueeze(dim)).reshape(indices.shape)
+
+
+def positions(x: torch.Tensor) -> torch.Tensor:
+    return torch.arange(x.numel()).view(x.shape)
+
+
+def with_zeros(x: torch.Tensor) -> torch.Tensor:
+    """Zero in three places of every seven."""
+    return x * (positions(x) ** 2 % 7 % 3 == 1)
+
+
+def only_last(x: torch.Tensor) -> torch.Tensor:
+    return positions(x) == x.numel() - 1
+
+
+def few_values(x: torch.Tensor) -> torch.Tensor:
+    """0 to 4, in the irregular order of the random values."""
+    return x.real.flatten().argsort(stable=True).view(x.shape) % 5
+
+
+def near_one(x: torch.Tensor) -> torch.Tensor:
+    """Factors whose product stays in range however many there are."""
+    return (x / 64).exp()
+
+
+# fmt: off
+# For every operator that works along one `dim`.
+ALONG = [
+    Case("rows",                T(5, 7),              dim=1).exhaustive(),
+    Case("0d",                  T(),                  dim=0),
+    Case("empty_batch",         T(0, 3),              dim=1),
+    Case("4d_channels",         T(2, 3, 4, 5),        dim=1),
+    Case("5d_first",            T(3, 2, 1, 2, 3),     dim=-5),
+]
+MORE_ALONG = [
+    Case("columns",             T(6, 5),              dim=0),
+    Case("size_1_dim",          T(3, 1, 5),           dim=1),
+    Case("5d_last",             T(2, 3, 2, 2, 3),     dim=-1),
+    Case("6d_middle",           T(2, 2, 3, 1, 2, 2),  dim=2),
+]
+LONG = [
+    Case("length_33",           T(33, 5),             dim=0),
+    Case("length_1025",         T(2, 1025),           dim=-1),
+]
+MORE_LONG = [
+    Case("vector",              T(67),                dim=0),
+    Case("middle_513",          T(2, 513, 3),         dim=1),
+    Case("batch_1025",          T(1025, 3),           dim=1),
+]
+HUGE = [
+    Case("length_65537",        T(1, 65537),          dim=1).only(TILED),
+    Case("batch_65537",         T(65537, 2),          dim=1).only(torch.float32),
+]
+BAD_DIM = [
+    Case("bad_dim",             T(2, 3),              dim=2).raises(IndexError),
+]
+EMPTY_DIM = [
+    Case("empty_dim",           T(3, 0),              dim=1),
+]
+
+# For reductions alone.
+KEEPDIM = [
+    Case("keepdim",             T(2, 3, 5),           dim=-2, keepdim=True),
+]
+MORE_KEEPDIM = [
+    Case("0d_keepdim",          T(),                  dim=-1, keepdim=True),
+    Case("4d_keepdim",          T(2, 5, 3, 2),        dim=2, keepdim=True),
+    Case("empty_inner_keepdim", T(2, 3, 0),           dim=0, keepdim=True),
+]
+WHOLE = [
+    Case("whole",               T(3, 5)),
+    Case("whole_0d",            T()),
+]
+MORE_WHOLE = [
+    Case("whole_5d",            T(2, 3, 1, 2, 3)),
+    Case("whole_1025",          T(1025)),
+]
+SEVERAL = [
+    Case("plane",               T(2, 3, 4, 5),        dim=(-2, -1), keepdim=True),
+    Case("apart_unordered",     T(3, 2, 5),           dim=(2, 0)),
+    Case("repeated_dim",        T(2, 3),              dim=(1, -1)).raises(RuntimeError),
+]
+MORE_SEVERAL = [
+    Case("all_but_channels",    T(2, 3, 4, 5),        dim=(0, 2, 3)),
+    Case("every_dim",           T(3, 5),              dim=(0, 1), keepdim=True),
+    Case("no_dims",             T(3, 5),              dim=()),
+    Case("6d_alternate",        T(2, 2, 3, 2, 1, 2),  dim=(1, 3, 5)),
+    Case("one_bad_dim",         T(2, 3),              dim=(0, -3)).raises(IndexError),
+]
+# Reducing no elements gives the identity, or is refused where there is none.
+IDENTITY = [
+    *EMPTY_DIM,
+    Case("whole_empty",         T(0, 3)),
+]
+NO_IDENTITY = [
+    Case("empty_dim",           T(3, 0),              dim=1).raises(IndexError),
+]
+WHOLE_NO_IDENTITY = [
+    Case("whole_empty",         T(0, 3)).raises(RuntimeError, IndexError),
+]
+# fmt: on
+
+BRIEF = ALONG + KEEPDIM + LONG + BAD_DIM
+DEEP = BRIEF + MORE_ALONG + MORE_KEEPDIM + MORE_LONG

@@ -1,0 +1,124 @@
+"""Variances, covariances and vector norms."""
+
+from math import inf
+
+import torch
+
+from opinfo import COMPLEX, FLOATS, HALVES, Case, OpInfo, T, real_dtype
+
+from . import _reductions as rows
+from ._dtypes import INEXACT, NUMBERS
+from ._reductions import with_zeros
+
+# fmt: off
+MOMENTS = [
+    *rows.BRIEF, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
+    Case("population",          T(3, 5),             dim=1, correction=0, keepdim=True),
+    Case("fractional",          T(5, 3),             dim=0, correction=1.5),
+    Case("no_freedom_left",     T(2, 3),             dim=1, correction=5),
+    Case("biased",              T(3, 5),             dim=1, unbiased=False),
+]
+MORE_MOMENTS = [
+    Case("size_1_dim",          T(3, 1, 5),          dim=1),
+    Case("size_1_population",   T(3, 1, 5),          dim=1, correction=0),
+    Case("all_but_channels",    T(2, 3, 4, 5),       dim=(0, 2, 3), correction=0),
+    Case("6d_alternate",        T(2, 2, 3, 2, 1, 2), dim=(1, 3, 5), correction=2),
+    Case("negative_correction", T(3, 5),             dim=-1, correction=-1),
+    Case("whole_biased",        T(3, 5),             unbiased=False),
+    Case("none_keepdim",        T(2, 3, 2),          dim=None, correction=None, keepdim=True),
+    Case("constant",            T(2, 37, values=3, grad=False), dim=1),
+    Case("squares_past_float16", T(2, 67, low=-200, high=200), dim=1).only(FLOATS),
+    Case("whole_65537",         T(65537)).only(torch.float16, torch.float32),
+    Case("integer_input",       T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
+]
+
+
+def norms(order: str) -> list[Case]:
+    """`order` is the keyword of the exponent."""
+    return [
+        *rows.BRIEF, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
+        Case("order_0",             T(3, 5, make=with_zeros), **{order: 0}, dim=1),
+        Case("order_1",             T(2, 3, 4, 5),   **{order: 1}, dim=(1, 3), keepdim=True),
+        Case("order_3",             T(3, 5),         **{order: 3}, dim=0),
+        Case("order_half",          T(3, 5),         **{order: 0.5}, dim=1),
+        Case("order_minus_1",       T(3, 5),         **{order: -1}, dim=1),
+        Case("order_minus_2.5",     T(3, 5),         **{order: -2.5}),
+        Case("order_inf",           T(3, 37),        **{order: inf}, dim=1),
+        Case("order_minus_inf",     T(5, 3),         **{order: -inf}, dim=0, keepdim=True),
+        Case("size_1_order_0",      T(3, 1),         **{order: 0}, dim=1),
+        Case("size_1_order_3",      T(3, 1),         **{order: 3}, dim=1),
+        Case("whole_keepdim",       T(2, 3, 2),      keepdim=True),
+        Case("zero_row",            T(values=[[0, 0, 0], [3, 0, -4]]), dim=1),
+        Case("squares_past_float16", T(2, 67, low=200, high=400), dim=1).only(FLOATS),
+        Case("as_float32",          T(3, 5),         dim=1, dtype=torch.float32).only(HALVES, torch.float32),
+        Case("as_float64",          T(3, 5),         **{order: 1}, dtype=torch.float64).only(FLOATS),
+        Case("as_complex128",       T(3, 5),         dim=0, dtype=torch.complex128).only(COMPLEX),
+        Case("whole_65537",         T(65537)).only(torch.float16, torch.float32),
+        Case("empty_order_inf",     T(3, 0),         **{order: inf}, dim=1).raises(RuntimeError),
+        Case("integer_input",       T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
+    ]
+
+
+NUCLEAR = [
+    Case("matrix",              T(3, 5),             p="nuc").exhaustive(),
+    Case("batch",               T(3, 2, 4),          p="nuc", dim=(0, 2), keepdim=True),
+    Case("vector",              T(3),                p="nuc").raises(RuntimeError),
+]
+DIST = [
+    Case("default",             T(3, 5),             T(3, 5)).exhaustive(),
+    Case("0d",                  T(),                 T()),
+    Case("broadcast_order_1",   T(3, 1, 5),          T(2, 1), p=1),
+    Case("order_0",             T(values=[1, 2, 3]), T(values=[1, 0, 3]), p=0),
+    Case("order_3.5",           T(37),               T(37), p=3.5),
+    Case("order_inf",           T(7),                T(7), p=inf),
+    Case("order_minus_inf",     T(7),                T(), p=-inf),
+    Case("empty",               T(0, 3),             T(3)),
+]
+RENORM = [
+    Case("rows",                T(5, 3),             p=2, dim=0, maxnorm=4).exhaustive(),
+    Case("4d_order_1",          T(2, 3, 4, 5),       p=1, dim=1, maxnorm=79),
+    Case("order_inf",           T(3, 5),             p=inf, dim=-1, maxnorm=2.75),
+    Case("order_half",          T(2, 37),            p=0.5, dim=0, maxnorm=1),
+    Case("maxnorm_0",           T(3, 5),             p=2, dim=1, maxnorm=0),
+    Case("empty",               T(0, 3),             p=2, dim=0, maxnorm=1),
+    Case("vector",              T(3),                p=2, dim=0, maxnorm=1).raises(RuntimeError),
+    Case("order_0",             T(2, 3),             p=0, dim=0, maxnorm=1).raises(RuntimeError),
+    Case("negative_maxnorm",    T(2, 3),             p=2, dim=0, maxnorm=-1).raises(RuntimeError),
+]
+OBSERVATIONS = [
+    Case("variables",           T(3, 7)).exhaustive(),
+    Case("one_variable",        T(7)),
+    Case("observations_67",     T(2, 67)),
+    Case("no_variables",        T(0, 3)),
+    Case("3d",                  T(2, 2, 3)).raises(RuntimeError),
+]
+FREQUENCIES = T(5, dtype=torch.int64, low=1, high=4)
+WEIGHTS = T(5, dtype=real_dtype, low=0.5, high=2, grad=False)
+COV = [
+    Case("population",          T(3, 5),             correction=0),
+    Case("frequencies",         T(3, 5),             fweights=FREQUENCIES),
+    Case("weights",             T(3, 5),             aweights=WEIGHTS).only(INEXACT),
+    Case("both_weights",        T(3, 5),             correction=2, fweights=FREQUENCIES, aweights=WEIGHTS).only(INEXACT),
+    Case("negative_frequency",  T(3, 2),             fweights=T(values=[3, -1], dtype=torch.int64)).raises(RuntimeError),
+]
+
+RECORDS = [
+    OpInfo("var",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("std",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("var_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("std_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("linalg.vector_norm", cases=norms("ord"),           dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("norm",               cases=norms("p"),             dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("dist",               cases=DIST,                   dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("renorm",             cases=RENORM,                 dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("cov",                cases=OBSERVATIONS + COV,     dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo(
+        "corrcoef", cases=OBSERVATIONS, dtypes=NUMBERS, accuracy="accumulated",
+        without={"expanded": "a constant variable gives 0 / 0"},
+    ),
+    OpInfo(
+        "norm", variant="nuclear", cases=NUCLEAR, dtypes=INEXACT - HALVES, accuracy="accumulated",
+        without={"values": "an SVD need not converge on them", "expanded": "a singular matrix has no gradient"},
+    ),
+]
+# fmt: on
