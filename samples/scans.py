@@ -41,6 +41,11 @@ def increasing(x: torch.Tensor) -> torch.Tensor:
     return (x.real % 2 + 1).cumsum(-1)
 
 
+def calculus(name: str, cases: list[Case], dtypes: frozenset[torch.dtype]) -> OpInfo:
+    wrapping = dict.fromkeys(["extreme", "wide", "ties", "mixed"], "integers wrap round before they are divided")
+    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="accumulated", domain=(-4, 4), without=wrapping)
+
+
 SCAN = rows.ALONG + rows.EMPTY_DIM + rows.BAD_DIM
 
 # fmt: off
@@ -50,10 +55,11 @@ CUMSUM = [
     Case("4d_height",          T(2, 3, 5, 2),                dim=-2),
     Case("positive_4099",      T(4099, low=0.5, high=1),     dim=0).only(HALVES, torch.float32),
     Case("as_float32",         T(3, 37),                     dim=1, dtype=torch.float32).only(REAL),
+    Case("columns_32769",      T(32769, 2),                  dim=0).only(torch.float32),
     Case("as_float16",         T(5, 3),                      dim=0, dtype=torch.float16).only(FLOATS),
     Case("as_int32",           T(3, 5),                      dim=1, dtype=torch.int32).only(INTS, BOOL),
     Case("wraps_in_int8",      T(67),                        dim=0, dtype=torch.int8).only(INTS),
-    Case("truncates_first",    T(3, 5, low=-4, high=4),      dim=1, dtype=torch.int64).only(FLOATS),
+    Case("truncates_first",    T(3, 5, low=-4, grad=False),  dim=1, dtype=torch.int64).only(FLOATS),
     Case("past_2_24",          T(2**24 + 3, low=0, high=3),  dim=0).only(torch.int32).large(),
 ]
 CUMPROD = [
@@ -100,8 +106,8 @@ GRADIENT = [
 TRAPEZOID = [
     Case("rows",               T(3, 7)).exhaustive(),
     Case("dx",                 T(2, 5, 3),                   dx=0.25, dim=1),
-    Case("points",             T(5, 3),                      T(5), dim=0),
-    Case("broadcast_points",   T(2, 3, 4),                   T(3, 4)),
+    Case("points",             T(5, 3),                      T(5, make=increasing), dim=0),
+    Case("broadcast_points",   T(2, 3, 4),                   T(3, 4, make=increasing)),
     Case("one_point",          T(3, 1)),
     Case("empty_batch",        T(0, 3)),
 ]
@@ -113,10 +119,7 @@ RECORDS = [
     OpInfo("cummax",       cases=CUMMAX,       dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.maximum)),
     OpInfo("cummin",       cases=CUMMAX,       dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.minimum)),
     OpInfo("diff",         cases=DIFF,         accuracy="accumulated"),
-    OpInfo("gradient",     cases=GRADIENT,     accuracy="accumulated", dtypes=NUMBERS - {torch.uint8}),
-    *(
-        OpInfo(name,       cases=TRAPEZOID,    accuracy="accumulated", dtypes=NUMBERS)
-        for name in ("trapezoid", "trapz", "cumulative_trapezoid")
-    ),
+    calculus("gradient", GRADIENT, NUMBERS - {torch.uint8}),
+    *(calculus(name, TRAPEZOID, NUMBERS) for name in ("trapezoid", "trapz", "cumulative_trapezoid")),
 ]
 # fmt: on

@@ -77,6 +77,7 @@ STABLE = [
     Case("descending",          T(37, 3),                    stable=True, dim=0, descending=True),
     Case("4d_ties",             T(2, 7, 2, 3, make=few_values), stable=True, dim=1),
     Case("ties_1025",           T(2, 1025, make=few_values), stable=True, descending=True),
+    Case("signed_nan",          T(values=[1, -nan, -inf, nan, 0.0, -0.0, inf]), stable=True).only(FLOATS),
     Case("ties_4099",           T(4099, make=few_values),    stable=True),
 ]
 MSORT = [
@@ -106,7 +107,7 @@ TOPK = [
     Case("k_513",               T(1025),                     k=513, largest=False),
     Case("k_1025",              T(1, 2051),                  k=1025),
     Case("ties_1025",           T(2, 1025, make=few_values), k=300),
-    Case("masked_logits",       T(values=[[-inf, 1, -inf, -inf], [nan, inf, 2, -inf]]), k=3).only(FLOATS),
+    Case("masked_logits",       T(values=[[-inf, 1, -inf, -inf], [-nan, inf, 2, -inf]]), k=3).only(FLOATS),
     Case("batch_1025",          T(1025, 3),                  k=2),
     Case("length_65537",        T(1, 65537),                 k=50).only(TILED),
     Case("k_too_large",         T(2, 3),                     k=4).raises(RuntimeError),

@@ -68,7 +68,7 @@ DIST = [
     Case("default",             T(3, 5),             T(3, 5)).exhaustive(),
     Case("0d",                  T(),                 T()),
     Case("broadcast_order_1",   T(3, 1, 5),          T(2, 1), p=1),
-    Case("order_0",             T(values=[1, 2, 3]), T(values=[1, 0, 3]), p=0),
+    Case("order_0",             T(values=[1, 2, 3], grad=False), T(values=[1, 0, 3], grad=False), p=0),
     Case("order_3.5",           T(37),               T(37), p=3.5),
     Case("order_inf",           T(7),                T(7), p=inf),
     Case("order_minus_inf",     T(7),                T(), p=-inf),
@@ -102,6 +102,8 @@ COV = [
     Case("negative_frequency",  T(3, 2),             fweights=T(values=[3, -1], dtype=torch.int64)).raises(RuntimeError),
 ]
 
+WRAPPING = dict.fromkeys(["extreme", "wide"], "the sum of the observations wraps round in int64")
+
 RECORDS = [
     OpInfo("var",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("std",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
@@ -111,10 +113,10 @@ RECORDS = [
     OpInfo("norm",               cases=norms("p"),             dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("dist",               cases=DIST,                   dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("renorm",             cases=RENORM,                 dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("cov",                cases=OBSERVATIONS + COV,     dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("cov", cases=OBSERVATIONS + COV, dtypes=NUMBERS, accuracy="accumulated", without=WRAPPING),
     OpInfo(
         "corrcoef", cases=OBSERVATIONS, dtypes=NUMBERS, accuracy="accumulated",
-        without={"expanded": "a constant variable gives 0 / 0"},
+        without=WRAPPING | {"expanded": "a constant variable gives 0 / 0"},
     ),
     OpInfo(
         "norm", variant="nuclear", cases=NUCLEAR, dtypes=INEXACT - HALVES, accuracy="accumulated",
