@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opinfo.adapters import bundled_backend as bundled_backend
     from opinfo.backend import Backend as Backend
+    from opinfo.backend import Compiler as Compiler
     from opinfo.dtypes import ALL as ALL
     from opinfo.dtypes import BOOL as BOOL
     from opinfo.dtypes import COMPLEX as COMPLEX
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from opinfo.dtypes import INTS as INTS
     from opinfo.dtypes import other_dtype as other_dtype
     from opinfo.dtypes import real_dtype as real_dtype
+    from opinfo.errors import Fallback as Fallback
     from opinfo.errors import Unavailable as Unavailable
     from opinfo.records import DEVICE as DEVICE
     from opinfo.records import DTYPE as DTYPE
@@ -22,8 +25,9 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the commands that only read results never load torch.
 _HOMES = {
-    "Backend": "backend",
-    "Unavailable": "errors",
+    "bundled_backend": "adapters",
+    **dict.fromkeys(["Backend", "Compiler"], "backend"),
+    **dict.fromkeys(["Fallback", "Unavailable"], "errors"),
     **dict.fromkeys(["ALL", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS", "other_dtype", "real_dtype"], "dtypes"),
     **dict.fromkeys(["DEVICE", "DTYPE", "Case", "OpInfo", "T"], "records"),
 }

@@ -1,4 +1,4 @@
-"""Turn `--backend NAME`, `--backend FILE.py` and `--device NAME` into backends."""
+"""Turn `--backend NAME[:ARGUMENT]`, `--backend FILE.py` and `--device NAME` into backends."""
 
 import re
 from dataclasses import dataclass
@@ -36,9 +36,10 @@ class Adapter:
     option: str  # the command-line option that selects it
     path: Path | None = None
     device: str | None = None
+    argument: str = ""  # for the constructor
 
     def make(self) -> Backend:
-        backend = _Device(str(self.device)) if self.path is None else _instantiate(self.path)
+        backend = _Device(str(self.device)) if self.path is None else _instantiate(self.path, self.argument)
         backend.device = self.device or backend.device
         return backend
 
@@ -48,7 +49,7 @@ class Adapter:
         return [beside] if beside and beside.exists() else []
 
 
-def _instantiate(path: Path) -> Backend:
+def _class_in(path: Path) -> type[Backend]:
     module = import_file(path, path.parent)
     defined = {
         value
@@ -58,14 +59,19 @@ def _instantiate(path: Path) -> Backend:
     leaves = [kind for kind in defined if defined.isdisjoint(kind.__subclasses__())]
     if len(leaves) != 1:
         raise BadInput(f"{path}: must define exactly one subclass of opinfo.Backend, and defines {len(leaves)}")
+    return leaves[0]
+
+
+def _instantiate(path: Path, argument: str) -> Backend:
+    kind = _class_in(path)
     try:
-        backend = leaves[0]()
+        backend = kind(*filter(None, [argument]))
     except Exception as error:
         raise BadInput(f"{path}: {summarize(error)}") from error
     if not re.fullmatch(r"[\w.-]+", str(getattr(backend, "name", ""))):
-        raise BadInput(f"{path}: {leaves[0].__name__} needs a `name` of letters, digits, `_`, `.` and `-`")
+        raise BadInput(f"{path}: {kind.__name__} needs a `name` of letters, digits, `_`, `.` and `-`")
     if not getattr(backend, "device", None):
-        raise BadInput(f'{path}: {leaves[0].__name__} needs a `device`, such as "cpu"')
+        raise BadInput(f'{path}: {kind.__name__} needs a `device`, such as "cpu"')
     return backend
 
 
@@ -83,9 +89,22 @@ def for_backend(name: str) -> Adapter:
         if not Path(name).is_file():
             raise BadInput(f"{name}: no such adapter file")
         return Adapter(f"--backend={name}", Path(name).resolve())
-    if name not in bundled():
+    stem, _, argument = name.partition(":")
+    path = _bundled_path(stem)
+    if argument and _class_in(path).__init__ is object.__init__:
+        raise BadInput(f"backend {stem!r} takes nothing after a colon; for a device, use --device")
+    return Adapter(f"--backend={name}", path, argument=argument)
+
+
+def _bundled_path(name: str) -> Path:
+    if (adapter := bundled().get(name)) is None or adapter.path is None:
         raise BadInput(f"{unknown('backend', name, bundled())} (or give an adapter, FILE.py, or use --device)")
-    return bundled()[name]
+    return adapter.path
+
+
+def bundled_backend(name: str) -> type[Backend]:
+    """The class of a bundled adapter, for another adapter to subclass."""
+    return _class_in(_bundled_path(name))
 
 
 def for_device(device: str) -> Adapter:

@@ -20,10 +20,17 @@ class Backend:
     dtypes: Collection[torch.dtype] = ALL
     layouts: Sequence[str] = ()
     calls: Sequence[str] = ()
+    # Whether results hold values, and whether they share memory and have strides as they do in eager.
+    has_data = True
+    has_views = True
+    # Whether it gets only a few derived samples of each row, unless `--all-samples` is given.
+    few_samples = False
 
     # Regular expressions, searched without regard to case.
     fallback_warning = r"fall(s|ing)? ?back.*\bcpu\b|\bcpu fallback"
     unsupported_error = r"not (currently |yet )?implemented|no kernel"
+    # Without data: the errors that say that the result depends on values.
+    needs_data_error = r"data.dependent"
 
     # Seconds that one sample may take, unless `--case-timeout` says otherwise.
     timeout: float = 60
@@ -31,6 +38,9 @@ class Backend:
     by_default = False
     # Whether this is the very code that computes the reference, which agreeing with proves nothing.
     is_reference = False
+    # Slow modules that `setup` imports and that survive a fork. After a crash they are imported once, for all later
+    # processes.
+    preload: Sequence[str] = ()
 
     def setup(self) -> None:
         """Import the extension, or raise `Unavailable`. Runs once in each process that runs samples."""
@@ -60,3 +70,31 @@ class Backend:
             if re.search(self.fallback_warning, warning, re.I):
                 return warning
         return None
+
+
+class Compiler(Backend):
+    """A backend that must build a program before it can run a call. See docs/compilers.md."""
+
+    device = "cpu"
+    few_samples = True
+    # The most calls that go into one program.
+    batch_size = 32
+    # For a whole program.
+    timeout = 300
+
+    def compile(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Callable[..., Any]:
+        """What to call in place of `function`, on tensors that differ from these only in their values.
+
+        Either step may raise `Fallback`.
+        """
+        raise TypeError(f"{type(self).__name__} must define compile()")
+
+    def stage(self, name: str) -> None:
+        """Name the step that starts now, so that an error, a crash or a hang in it is reported there."""
+        self.on_stage(name)
+
+    # opinfo listens here.
+    on_stage: Callable[[str], None] = staticmethod(lambda name: None)
+
+    def run(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Any:
+        return self.compile(function, tensors)(*tensors)

@@ -12,6 +12,10 @@ class Unavailable(Exception):
     """Raised by `Backend.setup` with why the backend cannot run here, and the cure."""
 
 
+class Fallback(Exception):
+    """Raised by a `Compiler` with the evidence that the call would run somewhere else, or did."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """A message for a name that does not exist, with the nearest ones that do."""
     choices = sorted(set(known))

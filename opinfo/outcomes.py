@@ -13,6 +13,7 @@ class Why(StrEnum):
     SKIPPED = "skipped"
     DESELECTED = "not selected by --case"
     LARGE = "needs --large"
+    FEWER = "needs --all-samples"
     MEMORY = "too little memory"
     ABANDONED = "its row hung"
     CPU_CRASHED = "the CPU reference crashed"

@@ -20,6 +20,7 @@ class Settings:
     samples: tuple[str, ...] = ()
     only_samples: bool = False
     large: bool = False
+    all_samples: bool = False
     case_timeout: float | None = None
     isolation: str | None = None
     run_xfail: bool = False
@@ -41,6 +42,7 @@ class Settings:
             *(f"--samples={folder}" for folder in self.samples),
             *(f"--expect={path}" for path in self.expect),
             *(["--large"] if self.large else []),
+            *(["--all-samples"] if self.all_samples else []),
             *([f"--case-timeout={self.case_timeout:g}"] if self.case_timeout else []),
         ]
 
@@ -67,6 +69,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--samples": _repeatable("samples", "DIR", "a folder or file of your own tables"),
     "--only-samples": {"dest": "opinfo_only_samples", "action": "store_true", "help": "leave out the bundled tables"},
     "--large": {"dest": "opinfo_large", "action": "store_true", "help": "run the rows of many megabytes too"},
+    "--all-samples": {
+        "dest": "opinfo_all_samples",
+        "action": "store_true",
+        "help": "give compilers and meta every derived sample, not a few of each row",
+    },
     "--case-timeout": {
         "dest": "opinfo_case_timeout",
         "type": seconds,

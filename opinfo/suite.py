@@ -118,7 +118,7 @@ class Suite:
             if entry.selects_test(record.name, record.id, test.dtype)
             and not (settings.run_xfail and entry.kind == "xfail")
         )
-        return Job(record.id, test.dtype, settings.cases, entries, settings.large)
+        return Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples)
 
     def run(self, test: Test) -> Verdict:
         record, running, job = test.record, self.running[test.backend], self.job(test)

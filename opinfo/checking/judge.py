@@ -8,7 +8,7 @@ import torch
 from opinfo.checking.expected import Expected, Slack
 from opinfo.checking.result import Result, as_tensors
 from opinfo.checking.trial import Trial
-from opinfo.errors import summarize
+from opinfo.errors import Fallback, summarize
 from opinfo.sampling.inputs import bits
 
 _OUT_OF_MEMORY = re.compile(r"out of (\w+ )?memory|can't allocate memory|bad_alloc", re.IGNORECASE)
@@ -38,7 +38,26 @@ def judge(trial: Trial, slack: Slack | None = None) -> Fault | None:
     return fault
 
 
+def judge_without_data(trial: Trial, slack: Slack | None = None) -> Fault | None:
+    """All that `judge` asks, except for what only the contents of tensors can show."""
+    sample = trial.sample
+    if sample.expected is None or trial.error:
+        return judge(trial)
+    actual = Result(trial.structure, as_tensors(trial.leaves))
+    message = _wrong_kind(trial, actual, sample.expected.cpu) or _wrong_memory(trial)
+    if not message and "Tensor" not in actual.structure:
+        message = sample.expected.difference(actual, slack)
+    if message:
+        return Fault("mismatch", "call", message)
+    for operand, leaf in zip(sample.requires_grad, trial.gradients, strict=True):
+        if leaf is not None and (message := _wrong_shape_or_dtype(leaf, sample.operands[operand].values)):
+            return Fault("mismatch", "backward", f"gradient of operand {operand}: {message}")
+    return None
+
+
 def _raised(trial: Trial, error: Exception) -> Fault:
+    if isinstance(error, Fallback):
+        return Fault("fallback", trial.stage, str(error))
     is_unsupported = trial.device.backend.is_unsupported(error) and not is_out_of_memory(error)
     return Fault("unsupported" if is_unsupported else "error", trial.stage, summarize(error))
 
@@ -48,7 +67,7 @@ def _not_refused(trial: Trial) -> Fault | None:
     if error is None:
         wanted = summarize(on_cpu) if on_cpu else named[0].__name__
         return Fault("no_error", "call", f"returned a result where it must raise {wanted}")
-    if trial.stage in ("context", "transfer", "view") or is_out_of_memory(error):
+    if trial.stage in ("context", "transfer", "view") or isinstance(error, Fallback) or is_out_of_memory(error):
         return _raised(trial, error)
     is_same_as_cpu = on_cpu is not None and summarize(error) == summarize(on_cpu)
     if trial.device.backend.is_unsupported(error) and not is_same_as_cpu:

@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from opinfo.errors import BadInput, summarize
 from opinfo.expectations import Entry
 from opinfo.outcomes import Failure, LeftOut, Tally, Why
 from opinfo.records import Case
+from opinfo.sampling.fewer import few_of
 from opinfo.sampling.forms import forms_of
 from opinfo.sampling.plan import Group, Plan, rows_in
 from opinfo.sampling.values import CannotHold
@@ -42,6 +44,7 @@ class Job:
     cases: names.Patterns = ()
     entries: tuple[Entry, ...] = ()
     large: bool = False
+    all_samples: bool = False
     first_row: int = 0
     # The samples that cost an earlier process its life, and so are not run again. None stands for a pass.
     settled: Mapping[str, Fault | None] = field(default_factory=dict)
@@ -66,11 +69,19 @@ class Runner:
         self.device = Device(backend, progress)
         # A progress of its own leaves the shared one at "reference", so that its crash is not the backend's.
         self.cpu = Device(PlainCpu(), Progress())
+        self.judge: Callable[[Trial, Slack | None], Fault | None] = judge
         self.skips = [entry for entry in job.entries if entry.kind == "skip"]
         self.tolerances = [entry for entry in job.entries if entry.kind == "tolerance"]
         self.cannot_hold = dtypes.ALL.difference(backend.dtypes)
         self.on_failure: Callable[[Failure, Trial], None] = lambda failure, trial: None
+        # Told of outcomes that no tally holds yet, to hand back in `Job.settled` if this process is lost.
+        self.on_settled: Callable[[dict[str, Fault | None]], None] = lambda settled: None
         self.tally = Tally()
+        # A pattern that names derived cases or samples asks for them.
+        self._gets_few = backend.few_samples and not (job.all_samples or any("+" in c or "/" in c for c in job.cases))
+        self._few: set[str] = set()
+        is_limited = backend.layouts or backend.calls or self._gets_few or not backend.has_data
+        self._wants_all = not (job.cases or job.settled or self.skips or is_limited)
 
     def rows(self) -> Iterator[Tally]:
         """A tally for each row, from the job's first."""
@@ -80,8 +91,11 @@ class Runner:
                 try:
                     self._check_row(row)
                 except BadInput as error:
-                    self.tally.problems.append(f"{self.table.path}: {self.record.id}: case {row.name!r}: {error}")
+                    self._note_problem(row.name, error)
             yield self.tally
+
+    def _note_problem(self, row: str, error: BadInput) -> None:
+        self.tally.problems.append(f"{self.table.path}: {self.record.id}: case {row!r}: {error}")
 
     @contextmanager
     def _watching_warnings(self) -> Iterator[None]:
@@ -105,7 +119,11 @@ class Runner:
         validate_row(row)
         if excuse := self._excuse_for(row):
             return self._leave_out(row.name, *excuse)
-        for group in Plan(self.record, row, self.dtype):
+        groups: Iterable[Group] = Plan(self.record, row, self.dtype)
+        if self._gets_few:
+            groups = list(groups)
+            self._few = few_of(groups, lambda case, way: not self._beyond_backend(case, way), self.job.dtype)
+        for group in groups:
             ways = [way for way in group.ways if self._is_wanted(group.case, way)]
             if not ways:
                 continue
@@ -126,23 +144,29 @@ class Runner:
         return None
 
     def _is_wanted(self, case: Case, way: Way) -> bool:
-        backend, job = self.backend, self.job
-        if not (job.cases or job.settled or self.skips or backend.layouts or backend.calls):
+        if self._wants_all:
             return True
-        name = f"{case.name}/{way.name}"
+        job, name = self.job, f"{case.name}/{way.name}"
         if not names.selects_sample(job.cases, name):
             self._leave_out(name, Why.DESELECTED)
         elif skip := next((entry for entry in self.skips if entry.selects(name)), None):
             self._leave_out(name, Why.SKIPPED, skip.reason)
-        elif way.layout != "contiguous" and not names.matches(tuple(backend.layouts), way.layout):
-            self._leave_out(name, Why.CANNOT_HOLD, f"layout {way.layout}")
-        elif not names.matches(tuple(backend.calls), way.call.partition("@")[0]):
-            self._leave_out(name, Why.CANNOT_HOLD, f"call {way.form}")
+        elif beyond := self._beyond_backend(case, way):
+            self._leave_out(name, Why.CANNOT_HOLD, beyond)
+        elif self._gets_few and name not in self._few:
+            self._leave_out(name, Why.FEWER)
         elif name not in job.settled and self._hangs_in(case) >= _HANGS_PER_ROW:
             self._leave_out(name, Why.ABANDONED)
         else:
             return True
         return False
+
+    def _beyond_backend(self, case: Case, way: Way) -> str | None:
+        if way.layout != "contiguous" and not names.matches(tuple(self.backend.layouts), way.layout):
+            return f"layout {way.layout}"
+        if not names.matches(tuple(self.backend.calls), way.call.partition("@")[0]):
+            return f"call {way.form}"
+        return None
 
     def _hangs_in(self, case: Case) -> int:
         row, settled = names.row_of(case.name), self.job.settled.items()
@@ -204,12 +228,13 @@ class Runner:
 
     def _check_ways(self, reference: Reference, ways: list[Way]) -> None:
         self.device.forget()
+        sample_of = reference.sample if self.backend.has_views else partial(self._without_views, reference)
         for way in ways:
             name = f"{reference.case.name}/{way.name}"
             if self.job.settled and self._killed_the_reference(name):
                 continue
             self.progress.begin(name)
-            sample = reference.sample(way)
+            sample = sample_of(way)
             if not isinstance(sample, Sample):
                 self.tally.left_out += [sample] if sample else []
             elif self.backend.is_reference and not sample.is_independent:
@@ -217,18 +242,30 @@ class Runner:
             elif self.cannot_hold and (beyond := self.cannot_hold & _dtypes_in(sample)):
                 self._leave_out(name, Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
             elif name in self.job.settled:
-                self._record(sample, self.job.settled[name])
+                self._recall(sample, reference)
             else:
                 self._check(sample, reference)
+
+    def _without_views(self, reference: Reference, way: Way) -> Sample | LeftOut | None:
+        sample = reference.sample(way)
+        if isinstance(sample, Sample):
+            if sample.aliases or sample.strides:
+                self._leave_out(f"{sample.name} (memory)", Why.CANNOT_HOLD, "the aliasing and strides of a result")
+            sample.aliases = sample.strides = None
+        return sample
+
+    def _recall(self, sample: Sample, reference: Reference) -> None:
+        self._record(sample, self.job.settled[sample.name])
 
     def _check(self, sample: Sample, reference: Reference) -> None:
         slack = self._slack_for(sample.name) if self.tolerances else None
         trial = self.device.run(sample, reference.inputs.seed if self.record.random else None)
-        fault = judge(trial, slack)
+        fault = self.judge(trial, slack)
         if fault is None and sample.way.form == "reseed":
             seed = reference.inputs.seed
             draws = [trial, *(self.device.run(sample, each) for each in (None, seed, seed + 1))]
-            fault = next(filter(None, map(judge, draws)), None) or judge_seeding(draws, sample.varies_with_seed)
+            fault = next(filter(None, (self.judge(draw, None) for draw in draws)), None)
+            fault = fault or judge_seeding(draws, sample.varies_with_seed)
         if trial.error or fault:
             self.device.forget()
         if trial.error and not self.device.is_usable():

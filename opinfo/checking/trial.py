@@ -1,6 +1,6 @@
 """Run one sample on a device and bring back all that it did. Every backend takes this one path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +21,9 @@ class Device:
         self.backend, self.progress = backend, progress
         self.name, self.torch_device = backend.device, torch.device(backend.device)
         self.warnings: list[str] = []
+        self.new_trial: Callable[[Device, Sample], Trial] = Trial
+        # How a tensor comes back.
+        self.fetch: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.cpu if backend.has_data else torch.detach
         # Operands are checked to be unchanged after each call, so the next sample can use them again.
         self._placed: dict[Stored, Placed] = {}
 
@@ -41,7 +44,7 @@ class Device:
         return buffer, view
 
     def run(self, sample: Sample, seed: int | None = None) -> "Trial":
-        trial = Trial(self, sample)
+        trial = self.new_trial(self, sample)
         self.progress.stage = b"context"
         try:
             with self.backend.context():
@@ -61,7 +64,7 @@ class Device:
         if sample.decoy:
             # The decoy's values are not the table's, so the operator may refuse them.
             with suppress(Exception):
-                decoy = Trial(self, sample.decoy)
+                decoy = self.new_trial(self, sample.decoy)
                 decoy.place()
                 decoy.call()
 
@@ -70,7 +73,7 @@ class Device:
         self.progress.stage = b"call"
         try:
             with self.backend.context():
-                torch.ones(1).to(self.torch_device, copy=True).cpu()
+                self.fetch(torch.ones(1).to(self.torch_device, copy=True))
         except Exception:
             return False
         return True
@@ -138,20 +141,24 @@ class Trial:
         self.devices = [leaf.device for leaf in leaves if isinstance(leaf, torch.Tensor)]
         if sample.inputs.record.checks_strides:
             self.strides = [significant_strides(leaf) for leaf in leaves if isinstance(leaf, torch.Tensor)]
-        self.leaves = [leaf.cpu() if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
-        self.buffers = [buffer.cpu() for buffer, _ in self.placed]
+        fetch = device.fetch
+        self.leaves = [fetch(leaf) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
+        self.buffers = [fetch(buffer) for buffer, _ in self.placed]
         if self.gradients:
-            self.gradients = [None if gradient is None else gradient.cpu() for gradient in self.gradients]
+            self.gradients = [None if gradient is None else fetch(gradient) for gradient in self.gradients]
 
-    def _backward(self, returned: Any) -> Any:
+    def roots(self, returned: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """The outputs that backward starts from, each with its incoming gradient."""
         sample = self.sample
         outputs = differentiable_outputs(sample.inputs.record.grad_of, returned)
         incoming = self.tensors[len(sample.operands) :]
         # With only some operands requiring grad, an output may depend on none of them.
-        pairs = [
-            (outputs[i], g) for i, g in zip(sample.differentiated, incoming, strict=True) if outputs[i].requires_grad
-        ]
-        if not pairs:
+        pairs = zip(sample.differentiated, incoming, strict=True)
+        return [(outputs[index], gradient) for index, gradient in pairs if outputs[index].requires_grad]
+
+    def _backward(self, returned: Any) -> Any:
+        sample = self.sample
+        if not (pairs := self.roots(returned)):
             return [None] * len(sample.requires_grad)
         roots, seeds = zip(*pairs, strict=True)
         return gradients(roots, seeds, [self.tensors[index] for index in sample.requires_grad])

@@ -50,7 +50,9 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
 def _report(host: Host, job: Job, pipe: Connection) -> None:
     """Send how many more rows are done, and their tally. Rows that a crash leaves unreported are run again."""
     rows, pending, sent = 0, Tally(), time.monotonic()
-    for tally in host.run(job):
+    runner = host.runner(job)
+    runner.on_settled = pipe.send
+    for tally in runner.rows():
         rows += 1
         pending.add(tally)
         # Waking the parent costs as much as a sample. A failure goes at once, since it may not repeat.

@@ -3,7 +3,6 @@
 import platform
 import sys
 import traceback
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +10,12 @@ import torch
 
 from opinfo import catalogue
 from opinfo.adapters import Adapter
+from opinfo.backend import Compiler
+from opinfo.checking.batching import BatchRunner
+from opinfo.checking.dataless import DatalessRunner
 from opinfo.checking.progress import Progress
 from opinfo.checking.runner import Job, Runner
 from opinfo.errors import BadInput, Unavailable, summarize
-from opinfo.outcomes import Tally
 
 
 def machine_facts() -> dict[str, str]:
@@ -54,7 +55,7 @@ class Host:
     def runner(self, job: Job) -> Runner:
         if job.record not in self.tables:
             raise BadInput(f"the tables changed during the run: {job.record} is gone")
-        return Runner(self.backend, self.progress, self.tables[job.record], job)
-
-    def run(self, job: Job) -> Iterator[Tally]:
-        return self.runner(job).rows()
+        kind = BatchRunner if isinstance(self.backend, Compiler) else Runner
+        return (kind if self.backend.has_data else DatalessRunner)(
+            self.backend, self.progress, self.tables[job.record], job
+        )

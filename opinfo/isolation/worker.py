@@ -79,6 +79,9 @@ class Worker:
                 with suppress(BrokenPipeError):  # a process that died since the last job is found out below
                     self._pipe.send(job)
                 while (report := self._receive(self._timeout)) is not None:
+                    if isinstance(report, dict):
+                        job = replace(job, settled={**job.settled, **report})
+                        continue
                     rows, tally = report
                     total.add(tally)
                     job = replace(job, first_row=job.first_row + rows)
@@ -100,7 +103,8 @@ class Worker:
             job = replace(job, settled={**job.settled, sample: fault})
             if self._is_forked and fault and fault.outcome == "crash":
                 # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
-                importlib.import_module("torch._dynamo")
+                for module in ("torch._dynamo", *self._setup.adapter.make().preload):
+                    importlib.import_module(module)
 
     def _receive(self, timeout: float) -> Any:
         ticks, since = self._progress.ticks, time.monotonic()

@@ -1,0 +1,81 @@
+"""torch.compile with any registered compiler: `--backend compile:NAME`, or `compile:NAME:DEVICE`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from opinfo import Compiler, Fallback, Unavailable
+
+from .cpu import Cpu
+from .cuda import Cuda
+
+
+class TorchCompile(Compiler):
+    name = "compile"
+
+    def __init__(self, argument: str = "") -> None:
+        self.compiler, _, device = argument.partition(":")
+        self.device = device or "cpu"
+        self.name = re.sub(r"\W", "_", f"{self.name}:{argument}".rstrip(":"))
+
+    def setup(self) -> None:
+        import torch._dynamo
+
+        if self.device.startswith("cuda"):
+            Cuda().setup()
+        known = torch._dynamo.list_backends(exclude_tags=())
+        if self.compiler not in known:
+            raise Unavailable(f"write compile:NAME with one of {', '.join(known)}")
+        self._build = torch._dynamo.lookup_backend(self.compiler)
+
+    def describe(self) -> dict[str, str]:
+        if not self.device.startswith("cuda"):
+            return Cpu().describe()
+        gpu = Cuda()
+        gpu.device = self.device
+        return gpu.describe()
+
+    def compile(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Callable[..., Any]:
+        is_compiling = torch._dynamo.is_compiling
+
+        def flagged(*tensors: torch.Tensor) -> tuple[Any, bool]:
+            return function(*tensors), is_compiling()
+
+        # Every program has the same Python code, and would count towards one recompile limit.
+        torch._dynamo.reset()
+        compiled = torch.compile(flagged, backend=self._compile_graph, fullgraph=True, dynamic=False)
+
+        def call(*tensors: torch.Tensor) -> Any:
+            self.stage("capture" if self._is_new else "call")
+            try:
+                returned, was_compiled = compiled(*tensors)
+            except torch._dynamo.exc.TorchDynamoException as error:
+                raise _explained(error) from error
+            self._is_new = False
+            if not was_compiled:
+                raise Fallback("torch.compile ran the call eagerly: it is disabled, or reached its recompile limit")
+            return returned
+
+        self._is_new = True
+        return call
+
+    def _compile_graph(self, graph: torch.fx.GraphModule, examples: list[torch.Tensor]) -> Any:
+        self.stage("compile")
+        compiled = self._build(graph, examples)
+        self.stage("call")
+        return compiled
+
+
+def _explained(error: Exception) -> Exception:
+    """Dynamo's first line often leaves out the cause, and it reports an error of the traced code as a graph break."""
+    text = str(error)
+    if cause := getattr(error, "inner_exception", None):
+        diagnostic = re.search(r"error: .*", str(cause))
+        return RuntimeError(f"{type(cause).__name__}: {diagnostic[0] if diagnostic else cause}")
+    if refusal := re.search(r"(?:raised exception|: got) (\w+(?:Error|Exception)\(.*)", text):
+        return RuntimeError(refusal[1])
+    if isinstance(error, torch._dynamo.exc.Unsupported):
+        return Fallback(f"graph break: {text.strip().splitlines()[0]}")
+    return RuntimeError(text)

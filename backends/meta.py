@@ -1,0 +1,11 @@
+"""The meta device: shapes, dtypes, aliasing and errors, without data."""
+
+from opinfo import Backend
+
+
+class Meta(Backend):
+    name = "meta"
+    device = "meta"
+    has_data = False
+    few_samples = True
+    needs_data_error = r"data.dependent|cannot be called on meta tensors|Cannot copy out of meta tensor"

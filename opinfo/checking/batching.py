@@ -1,0 +1,193 @@
+"""Check a test's samples on a compiler in batches, and blame each failure on its own sample.
+
+A batch can only clear samples. Whatever it does not clear is run alone, by the code that runs eager samples. Outcomes
+are reported as they are found, and batches are always cut alike, so a process that replaces a lost one carries on
+where that one stopped.
+"""
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from opinfo.backend import Backend, Compiler
+from opinfo.catalogue import Table
+from opinfo.checking.judge import Fault
+from opinfo.checking.program import CompilingDevice, call_of
+from opinfo.checking.progress import Progress
+from opinfo.checking.reference import Reference
+from opinfo.checking.runner import DeviceLost, Job, Runner
+from opinfo.checking.sample import Sample
+from opinfo.errors import BadInput, summarize
+from opinfo.names import row_of
+from opinfo.outcomes import Tally
+
+# Quarters find one failure in as many programs as halves do, and many failures in fewer.
+_PARTS = 4
+# A batch that times out at any other stage, though its parts finish, was just too much to compile at once.
+_RUNNING_STAGES = ("call", "readback")
+
+
+class _Waiting(NamedTuple):
+    sample: Sample
+    reference: Reference
+    tally: Tally  # its row's
+
+
+# Samples that differ only in their values.
+_Call = list[_Waiting]
+
+
+class BatchRunner(Runner):
+    device: CompilingDevice
+
+    def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job) -> None:
+        super().__init__(backend, progress, table, job)
+        assert isinstance(backend, Compiler)
+        self.device = CompilingDevice(backend, progress)
+        self._batch_size = max(1, backend.batch_size)
+        self._calls: dict[str, _Call] = {}
+        # By the name of a sample or of a batch. A batch is None when it ran to its end.
+        self._settled = dict(job.settled)
+        self._excused: set[str] = set()
+
+    def rows(self) -> Iterator[Tally]:
+        tallies = list(super().rows())
+        with self._watching_warnings():
+            for batch in self._batches():
+                self._settle(batch)
+        for call in self._calls.values():
+            for sample, _, self.tally in call:
+                if sample.name not in self._excused:
+                    self._record(sample, self._settled[sample.name])
+        yield from tallies
+
+    def _check(self, sample: Sample, reference: Reference) -> None:
+        if sample.inputs.case.is_large:  # too much memory to keep waiting
+            return super()._check(sample, reference)
+        self._calls.setdefault(call_of(sample), []).append(_Waiting(sample, reference, self.tally))
+
+    def _recall(self, sample: Sample, reference: Reference) -> None:
+        if sample.inputs.case.is_large:
+            return super()._recall(sample, reference)
+        self._check(sample, reference)
+
+    def _batches(self) -> Iterator[Sequence[_Call]]:
+        # A program that has a backward is compiled differently, so calls without one stay apart.
+        kinds: dict[bool, list[_Call]] = {False: [], True: []}
+        for call in self._calls.values():
+            if any(self._spoils_a_batch(waiting.sample) for waiting in call):
+                yield [call]
+            else:
+                kinds[bool(call[0].sample.requires_grad)].append(call)
+        for calls in kinds.values():
+            yield from _split(calls, -(-len(calls) // self._batch_size))
+
+    def _spoils_a_batch(self, sample: Sample) -> bool:
+        """It must raise, needs several runs of its own, or is known to stop a program."""
+        if sample.expected is None or sample.way.form in ("repeat", "reseed"):
+            return True
+        xfails = (entry for entry in self.job.entries if entry.kind == "xfail" and entry.selects(sample.name))
+        return any(not {"mismatch", "no_error"}.issuperset(entry.outcome) for entry in xfails)
+
+    def _remember(self, outcomes: dict[str, Fault | None]) -> None:
+        self._settled |= outcomes
+        self.on_settled(outcomes)
+
+    def _settle(self, batch: Sequence[_Call]) -> None:
+        if len(batch) == 1:
+            for waiting in batch[0]:
+                self._check_alone(waiting)
+        elif fault := self._try(batch):
+            for part in _split(batch, _PARTS):
+                self._settle(part)
+            was_slow = fault.outcome == "timeout" and fault.stage not in _RUNNING_STAGES
+            if not was_slow and not any(self._stopped_a_program(w.sample.name) for call in batch for w in call):
+                self._blame_together(batch, fault)
+        else:
+            for waiting in (waiting for call in batch for waiting in call):
+                self._check_alone(waiting)
+                if in_batch := self._settled.get(f"{_name(batch)} {waiting.sample.name}"):
+                    self._blame_in_batch(waiting, batch, in_batch)
+
+    def _try(self, batch: Sequence[_Call]) -> Fault | None:
+        """Run a batch, unless that has been done, and clear the samples that pass. The fault is the whole program's."""
+        name = _name(batch)
+        if name not in self._settled:
+            self._remember(self._outcomes_of(batch, name))
+        return self._settled[name]
+
+    def _outcomes_of(self, batch: Sequence[_Call], name: str) -> dict[str, Fault | None]:
+        self.progress.begin(name)
+        try:
+            trials = list(self.device.run_together([[waiting.sample for waiting in call] for call in batch]))
+        except Exception as error:
+            fault = Fault("error", self.progress.stage.decode(), summarize(error))
+            if not self.device.is_usable():
+                raise DeviceLost(name, fault) from None
+            return {name: fault}
+        if evidence := next(filter(None, (trial.fallback for trial in trials)), None):
+            return {name: Fault("fallback", "call", evidence)}
+        outcomes: dict[str, Fault | None] = {name: None}
+        self.progress.stage = b"reference"
+        for trial in trials:
+            sample = trial.sample.name
+            try:
+                found = self.judge(trial, self._slack_for(sample))
+            except BadInput:
+                continue  # and is reported when the sample runs alone
+            if found:
+                outcomes[f"{name} {sample}"] = found
+            elif sample not in self._settled:
+                outcomes[sample] = None
+        return outcomes
+
+    def _check_alone(self, waiting: _Waiting) -> None:
+        name = waiting.sample.name
+        if name in self._settled or name in self._excused:
+            return
+        self.progress.begin(name)
+        self.device.forget()
+        self.tally = tally = Tally()
+        try:
+            super()._check(waiting.sample, waiting.reference)
+        except BadInput as error:
+            self._note_problem(row_of(name), error)
+        if tally.checked:
+            self._remember({name: next((Fault(f.outcome, f.stage, f.message) for f in tally.failures), None)})
+        else:
+            self._excused.add(name)
+            waiting.tally.add(tally)
+
+    def _stopped_a_program(self, sample: str) -> bool:
+        fault = self._settled.get(sample)
+        return sample in self._excused or bool(fault and fault.outcome != "mismatch")
+
+    def _blame_together(self, batch: Sequence[_Call], fault: Fault) -> None:
+        """No part of the batch fails as the whole does. Blame the two ends of the shortest stretch that still does."""
+
+        def fails(calls: Sequence[_Call]) -> bool:
+            return len(calls) > 1 and self._try(calls) is not None
+
+        head = batch[: bisect_left(range(len(batch)), True, key=lambda count: fails(batch[:count]))]
+        stretch = head[-bisect_left(range(len(head)), True, key=lambda count: count > 1 and fails(head[-count:])) :]
+        for call in (stretch[0], stretch[-1]):
+            self._blame_in_batch(call[0], stretch, self._try(stretch) or fault)
+
+    def _blame_in_batch(self, waiting: _Waiting, batch: Sequence[_Call], fault: Fault) -> None:
+        name = waiting.sample.name
+        if name in self._settled and self._settled[name] is None:
+            members = " ".join(call[0].sample.name for call in batch)
+            message = f"only in a batch, not alone: {fault.message}\nThe batch: {members}"
+            self._remember({name: fault._replace(message=message)})
+
+
+def _name(batch: Sequence[_Call]) -> str:
+    members = " ".join(waiting.sample.name for call in batch for waiting in call)
+    return f"a batch of {len(batch)} ({zlib.crc32(members.encode()):08x})"
+
+
+def _split(calls: Sequence[_Call], parts: int) -> Iterator[Sequence[_Call]]:
+    """Into parts of nearly one size."""
+    parts = min(parts, len(calls))
+    return (calls[len(calls) * part // parts : len(calls) * (part + 1) // parts] for part in range(parts))
