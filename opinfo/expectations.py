@@ -41,7 +41,8 @@ class Entry:
         return matches(self.backends, backend) and all(conditions)
 
     def selects_test(self, op: str, record: str, dtype: str) -> bool:
-        return matches(self.op, op, record) and matches(self.dtypes, dtype)
+        # A trailing dot names the record that has no variant, without its operator's other records.
+        return matches(self.op, op, f"{op}." if record == op else record) and matches(self.dtypes, dtype)
 
     def selects(self, sample: str) -> bool:
         _, layout, call = sample.split("/")

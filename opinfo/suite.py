@@ -51,7 +51,7 @@ class Suite:
         self.records = [
             table.record
             for table in self.tables.values()
-            if names.matches(settings.ops, table.record.name, table.record.id)
+            if names.matches(settings.ops, table.record.name, f"{table.record.name}.{table.record.variant}")
             and not (settings.only_samples and table.is_bundled)
         ]
         if settings.cases:
@@ -61,7 +61,7 @@ class Suite:
     def _records_by_op(self) -> dict[str, list[OpInfo]]:
         found: dict[str, list[OpInfo]] = {}
         for table in self.tables.values():
-            for key in {table.record.name, table.record.id}:
+            for key in (table.record.name, f"{table.record.name}.{table.record.variant}"):
                 found.setdefault(key, []).append(table.record)
         return found
 
