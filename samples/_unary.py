@@ -47,6 +47,7 @@ def ubiquitous(*args: Any, **kwargs: Any) -> list[Case]:
         *common(*args, **kwargs),
         Case("pooled_33_channels", T(2, 33, 1, 1), *args, **kwargs),
         Case("9d", T(2, 1, 2, 1, 2, 2, 1, 2, 3), *args, **kwargs),
+        Case("plane_past_2_16", T(257, 257), *args, **kwargs).only(torch.float32),
         Case("length_2_24", T(2**24 + 1), *args, **kwargs).only(torch.float16, torch.float32).large(),
     ]
 

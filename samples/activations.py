@@ -26,6 +26,7 @@ from ._unary import (
 )
 
 SIGNED = REAL - BOOL - {torch.uint8}
+WIDE_INTS = {torch.int32, torch.int64}
 
 # The gradient at a kink is whichever side the CPU takes.
 KINKS = at("kinks", both_signs(0.0, 0.25, 0.5, 1, 2, 3, 6, 7))
@@ -67,7 +68,7 @@ HARDTANH = [
     Case("both_negative",  T(19),          min_val=-2.0, max_val=-1.0).only(SIGNED),
     Case("equal_bounds",   T(19),          min_val=1.0, max_val=1.0),
     Case("unbounded",      T(19),          min_val=-INF, max_val=INF).only(FLOATS),
-    Case("past_float32",   T(19),          min_val=-(2**24) - 1, max_val=2**24 + 1).only(torch.int32, torch.int64),
+    Case("past_float32",   T(19),          min_val=-(2**24) - 1, max_val=2**24 + 1).only(WIDE_INTS),
     Case("unsigned",       T(19)).only(torch.uint8).raises(RuntimeError),
     Case("crossed_bounds", T(19),          min_val=2.0, max_val=1.0).raises(ValueError),
 ]
@@ -79,7 +80,7 @@ THRESHOLD = [
     Case("value_infinite", T(19),          threshold=0.0, value=-INF).only(FLOATS),
     Case("value_nan",      T(19),          threshold=0.0, value=NAN).only(FLOATS),
     Case("everything",     T(19),          threshold=INF, value=2.0).only(FLOATS),
-    Case("past_float32",   T(values=[2**24, 2**24 + 1, 2**24 + 2]), 2**24 + 1, 2**24 + 3).only(torch.int32, torch.int64),
+    Case("past_float32",   T(values=[2**24, 2**24 + 1, 2**24 + 2]), 2**24 + 1, 2**24 + 3).only(WIDE_INTS),
     at("nonfinite",        [NAN, INF, -INF, 1, -1], 0.5, 2),
 ]
 SHRINK = [

@@ -24,8 +24,10 @@ from ._unary import (
 )
 
 PAST_2_31 = Case("past_2_31", T(2**31 + 1)).only(torch.uint8).large()
+LONGEST = [*UBIQUITOUS, PAST_2_31]
 
-# Adding a half and rounding down goes wrong just below a half and above 2^23; a trip through integers, past their range.
+# Adding a half and rounding down goes wrong just below a half and above 2^23.
+# A trip through integers goes wrong past their range.
 ROUNDING = [
     at("halves", both_signs(0.25, 0.5, 1.5, 2.5, 3.5, 126.5, 1022.5, 0.5 - 2**-25, 0.5 + 2**-24, 1 - 2**-24)),
     at("no_fraction_bits", both_signs(2**22 + 0.5, 2**23 - 0.5, 2**23 + 1, 2**31, 2**32 + 0.5, 2**52 + 1, 2.0**64)),
@@ -49,7 +51,7 @@ ROUNDED = [
 
 
 def off_ties(*shape: int, unit: float) -> T:
-    """Values that stay clear of a tie when rounded to multiples of `unit`, where the last bit of x / unit would decide."""
+    """Values that round to multiples of `unit` clear of a tie, where the last bit of x / unit would decide."""
     return T(*shape, make=lambda x: ((5 * x).round() + x.sin() / 4) * unit)
 
 
@@ -92,8 +94,8 @@ NAN_TO_NUM = [
 
 # abs, sgn and angle round only in complex dtypes, which therefore have records of their own.
 SIGNS = [
-    OpInfo("abs",      cases=[*UBIQUITOUS, PAST_2_31], dtypes=REAL - BOOL, oracle=np.abs, operator=operator.abs, signed_zeros=True),
-    OpInfo("neg",      cases=[*UBIQUITOUS, PAST_2_31], dtypes=NUMBERS, oracle=np.negative, operator=operator.neg, signed_zeros=True),
+    OpInfo("abs",      cases=LONGEST, dtypes=REAL - BOOL, oracle=np.abs, operator=abs, signed_zeros=True),
+    OpInfo("neg",      cases=LONGEST, dtypes=NUMBERS, oracle=np.negative, operator=operator.neg, signed_zeros=True),
     OpInfo("positive", cases=BRIEF,  dtypes=NUMBERS, oracle=np.positive, operator=operator.pos, signed_zeros=True),
     OpInfo("sign",     cases=COMMON, dtypes=REAL,    oracle=lambda x: (x > 0).astype(int) - (x < 0)),
     OpInfo("sgn",      cases=USUAL,  dtypes=REAL,    oracle=lambda x: (x > 0).astype(int) - (x < 0)),
@@ -101,7 +103,7 @@ SIGNS = [
     OpInfo("conj_physical", cases=USUAL,             oracle=np.conj, signed_zeros=True),
     inexact("angle",   BRIEF, REAL,                  oracle=lambda x: np.where(np.isnan(x), x, np.pi * (x < 0))),
 
-    inexact("abs",     [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex", oracle=np.abs, operator=operator.abs),
+    inexact("abs",     [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex", oracle=np.abs, operator=abs),
     inexact("sgn",     [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex"),
     inexact("angle",   [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex", oracle=np.angle),
 ]

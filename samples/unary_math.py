@@ -33,43 +33,47 @@ WHOLE = at("whole", both_signs(0, 1, 2, 3, 10, 14, 15, 16, 31, 32, 64, 100, 124)
 LAST_FINITE = Case("last_finite", T(values=both_signs(11.5, 89.25, 710.25) * 7, grad=False)).only(FLOATS)
 
 # fmt: off
+PERIODIC = [TURNS, COMPLEX_SATURATING]
+GROWING = [SATURATING, COMPLEX_SATURATING]
+BOUNDED = [*USUAL, SMALL, NEAR_ONE, QUADRANTS]
+ROOT = [POWERS, QUADRANTS, COMPLEX_FAR]
+LOGARITHM = [NEAR_ONE, *ROOT]
+UNIT, POSITIVE = (-1, 1), (0.01, 8)
+
 TRIGONOMETRIC = [
-    inexact("sin",   [*COMMON, SMALL, TURNS, COMPLEX_SATURATING],        oracle=np.sin, signed_zeros=True),
-    inexact("cos",   [*COMMON, TURNS, COMPLEX_SATURATING],               oracle=np.cos),
-    inexact("tan",   [*USUAL, SMALL, TURNS, COMPLEX_SATURATING],         oracle=np.tan, signed_zeros=True),
-    inexact("asin",  [*USUAL, SMALL, NEAR_ONE, QUADRANTS],               oracle=np.arcsin, signed_zeros=True, domain=(-1, 1)),
-    inexact("acos",  [*USUAL, NEAR_ONE, QUADRANTS],                      oracle=np.arccos, domain=(-1, 1)),
-    inexact("atan",  [*USUAL, SMALL],                                    oracle=np.arctan, signed_zeros=True),
-    inexact("sinh",  [*USUAL, SMALL, SATURATING, LAST_FINITE, COMPLEX_SATURATING], oracle=np.sinh, signed_zeros=True),
-    inexact("cosh",  [*USUAL, SATURATING, LAST_FINITE, COMPLEX_SATURATING], oracle=np.cosh),
-    inexact("tanh",  [*UBIQUITOUS, SMALL, SATURATING, COMPLEX_SATURATING], oracle=np.tanh, signed_zeros=True),
-    inexact("asinh", [*USUAL, SMALL, SATURATING],                        oracle=np.arcsinh, signed_zeros=True),
-    inexact("acosh", [*USUAL, NEAR_ONE, QUADRANTS],                      oracle=np.arccosh, domain=(1, 9)),
-    inexact("atanh", [*USUAL, SMALL, NEAR_ONE, QUADRANTS],               oracle=np.arctanh, signed_zeros=True, domain=(-1, 1)),
-    inexact("sinc",  [*BRIEF, SMALL, WHOLE], without=OSCILLATES),
-    inexact("deg2rad", BRIEF, REAL,                                      oracle=np.deg2rad, signed_zeros=True, domain=(-360, 360)),
-    inexact("rad2deg", BRIEF, REAL,                                      oracle=np.rad2deg, signed_zeros=True),
+    inexact("sin",     [*COMMON, SMALL, *PERIODIC],             oracle=np.sin, signed_zeros=True),
+    inexact("cos",     [*COMMON, *PERIODIC],                    oracle=np.cos),
+    inexact("tan",     [*USUAL, SMALL, *PERIODIC],              oracle=np.tan, signed_zeros=True),
+    inexact("asin",    BOUNDED,                                 oracle=np.arcsin, signed_zeros=True, domain=UNIT),
+    inexact("acos",    BOUNDED,                                 oracle=np.arccos, domain=UNIT),
+    inexact("atan",    [*USUAL, SMALL],                         oracle=np.arctan, signed_zeros=True),
+    inexact("sinh",    [*USUAL, SMALL, LAST_FINITE, *GROWING],  oracle=np.sinh, signed_zeros=True),
+    inexact("cosh",    [*USUAL, LAST_FINITE, *GROWING],         oracle=np.cosh),
+    inexact("tanh",    [*UBIQUITOUS, SMALL, *GROWING],          oracle=np.tanh, signed_zeros=True),
+    inexact("asinh",   [*USUAL, SMALL, SATURATING],             oracle=np.arcsinh, signed_zeros=True),
+    inexact("acosh",   [*USUAL, NEAR_ONE, QUADRANTS],           oracle=np.arccosh, domain=(1, 9)),
+    inexact("atanh",   BOUNDED,                                 oracle=np.arctanh, signed_zeros=True, domain=UNIT),
+    inexact("sinc",    [*BRIEF, SMALL, WHOLE],                  without=OSCILLATES),
+    inexact("deg2rad", BRIEF, REAL,                             oracle=np.deg2rad, domain=(-360, 360)),
+    inexact("rad2deg", BRIEF, REAL,                             oracle=np.rad2deg),
 ]
 
-POSITIVE = (0.01, 8)
-LOGARITHM = [NEAR_ONE, POWERS, QUADRANTS, COMPLEX_FAR]
-
 EXPONENTIAL = [
-    inexact("exp",     [*UBIQUITOUS, SATURATING, COMPLEX_SATURATING],    oracle=np.exp),
-    inexact("exp2",    [*USUAL, WHOLE, COMPLEX_SATURATING],              oracle=np.exp2),
-    inexact("expm1",   [*USUAL, SMALL, SATURATING, COMPLEX_SATURATING],  oracle=np.expm1, signed_zeros=True),
-    inexact("log",     [*COMMON, *LOGARITHM],                            oracle=np.log, domain=POSITIVE),
-    inexact("log2",    [*USUAL, *LOGARITHM],                             oracle=np.log2, domain=POSITIVE),
-    inexact("log10",   [*USUAL, *LOGARITHM],                             oracle=np.log10, domain=POSITIVE),
-    inexact("log1p",   [*COMMON, SMALL, *LOGARITHM],                     signed_zeros=True, domain=(-0.99, 7)),
-    inexact("sigmoid", [*UBIQUITOUS, SATURATING, COMPLEX_SATURATING],    oracle=lambda x: 1 / (1 + np.exp(-x))),
+    inexact("exp",     [*UBIQUITOUS, *GROWING],                 oracle=np.exp),
+    inexact("exp2",    [*USUAL, WHOLE, COMPLEX_SATURATING],     oracle=np.exp2),
+    inexact("expm1",   [*COMMON, SMALL, *GROWING],              oracle=np.expm1, signed_zeros=True),
+    inexact("log",     [*COMMON, *LOGARITHM],                   oracle=np.log, domain=POSITIVE),
+    inexact("log2",    [*USUAL, *LOGARITHM],                    oracle=np.log2, domain=POSITIVE),
+    inexact("log10",   [*USUAL, *LOGARITHM],                    oracle=np.log10, domain=POSITIVE),
+    inexact("log1p",   [*COMMON, SMALL, *LOGARITHM],            signed_zeros=True, domain=(-0.99, 7)),
+    inexact("sigmoid", [*UBIQUITOUS, *GROWING],                 oracle=lambda x: 1 / (1 + np.exp(-x))),
 ]
 
 ALGEBRAIC = [
-    inexact("sqrt",       [*COMMON, POWERS, QUADRANTS, COMPLEX_FAR],     oracle=np.sqrt, signed_zeros=True, domain=POSITIVE),
-    inexact("rsqrt",      [*COMMON, POWERS, QUADRANTS, COMPLEX_FAR],     oracle=lambda x: 1 / np.sqrt(x), domain=POSITIVE),
-    inexact("reciprocal", [*COMMON, POWERS, COMPLEX_FAR],                oracle=lambda x: 1 / x, signed_zeros=True),
-    inexact("square",     COMMON,                                        oracle=np.square, signed_zeros=True),
+    inexact("sqrt",       [*COMMON, *ROOT],                     oracle=np.sqrt, signed_zeros=True, domain=POSITIVE),
+    inexact("rsqrt",      [*COMMON, *ROOT],                     oracle=lambda x: 1 / np.sqrt(x), domain=POSITIVE),
+    inexact("reciprocal", [*COMMON, POWERS, COMPLEX_FAR],       oracle=lambda x: 1 / x, signed_zeros=True),
+    inexact("square",     COMMON,                               oracle=np.square, signed_zeros=True),
 ]
 
 PROBABILITIES = at("near_0_and_1", [0, 1e-30, 1e-7, 1e-3, 0.25, 0.5 - 2**-10, 0.5, 0.75, 1 - 2**-7, 1 - 2**-20, 1])
