@@ -1,5 +1,8 @@
 """Index and mask operands."""
 
+from typing import Any
+
+import numpy as np
 import torch
 
 from opinfo import T
@@ -28,3 +31,10 @@ def at(values: object, dtype: torch.dtype = torch.int64, on_cpu: bool = False) -
 def mask(*shape: int, values: object = None) -> T:
     """Half true, unless its values are given."""
     return T(*shape, values=values, dtype=torch.bool)
+
+
+def coordinates(index: Any, dim: int) -> tuple[Any, ...]:
+    """The NumPy subscript of the elements that `gather` reads and `scatter` writes."""
+    axes = list(np.indices(index.shape, sparse=True))
+    axes[dim] = index
+    return tuple(axes)

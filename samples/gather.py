@@ -8,16 +8,12 @@ import torch
 from opinfo import INTS, Case, OpInfo, T
 
 from ._dtypes import TILED
-from ._indices import at, index
+from ._indices import at, coordinates, index
 from ._moving import moves
 
 
-def numpy_gather(x: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
-    if not (x.ndim and index.ndim and index.size):
-        return NotImplemented
-    coordinates = list(np.indices(index.shape, sparse=True))
-    coordinates[dim] = index
-    return x[tuple(coordinates)]
+def numpy_gather(x: Any, dim: int, index: Any) -> Any:
+    return np.atleast_1d(x)[coordinates(np.atleast_1d(index), dim)].reshape(index.shape)
 
 
 def numpy_index_select(x: Any, dim: int, index: Any) -> Any:

@@ -1,0 +1,32 @@
+"""The reductions of `scatter_reduce` and `index_reduce`, in NumPy."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+
+class Reduction(NamedTuple):
+    combine: np.ufunc
+    accuracy: Literal["exact", "accumulated"]
+
+
+REDUCTIONS = {
+    "sum": Reduction(np.add, "accumulated"),
+    "prod": Reduction(np.multiply, "accumulated"),
+    "mean": Reduction(np.add, "accumulated"),
+    "amax": Reduction(np.maximum, "exact"),
+    "amin": Reduction(np.minimum, "exact"),
+}
+
+
+def reduced_at(x: Any, key: Any, values: Any, reduce: str, include_self: bool = True) -> Any:
+    """Combine `values` into `x[key]`, in place. The key may name an element many times."""
+    if not include_self:
+        # A maximum or a minimum may start from any of its own terms.
+        x[key] = {"sum": 0, "mean": 0, "prod": 1}.get(reduce, values)
+    REDUCTIONS[reduce].combine.at(x, key, values)
+    if reduce != "mean":
+        return x
+    counts = np.full(x.shape, int(include_self))
+    np.add.at(counts, key, 1)
+    return (np.floor_divide if x.dtype.kind in "iu" else np.divide)(x, np.maximum(counts, 1))
