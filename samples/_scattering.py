@@ -1,21 +1,30 @@
-"""The reductions of `scatter_reduce` and `index_reduce`, in NumPy."""
+"""The reductions of operators that combine values at indices."""
 
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import torch
+
+from opinfo import ALL, HALVES
+
+from ._dtypes import NUMBERS, REAL
+
+# Kernels add into the destination term by term, in its own dtype, and a half cannot count a thousand terms that way.
+LONG_SUMS = ALL - HALVES
 
 
 class Reduction(NamedTuple):
     combine: np.ufunc
     accuracy: Literal["exact", "accumulated"]
+    dtypes: frozenset[torch.dtype]
 
 
 REDUCTIONS = {
-    "sum": Reduction(np.add, "accumulated"),
-    "prod": Reduction(np.multiply, "accumulated"),
-    "mean": Reduction(np.add, "accumulated"),
-    "amax": Reduction(np.maximum, "exact"),
-    "amin": Reduction(np.minimum, "exact"),
+    "sum": Reduction(np.add, "accumulated", ALL),
+    "prod": Reduction(np.multiply, "accumulated", ALL),
+    "mean": Reduction(np.add, "accumulated", NUMBERS),
+    "amax": Reduction(np.maximum, "exact", REAL),
+    "amin": Reduction(np.minimum, "exact", REAL),
 }
 
 

@@ -12,7 +12,7 @@ from ._indices import at, coordinates, index
 from ._moving import moves
 
 
-def numpy_gather(x: Any, dim: int, index: Any) -> Any:
+def numpy_gather(x: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
     return np.atleast_1d(x)[coordinates(np.atleast_1d(index), dim)].reshape(index.shape)
 
 
@@ -41,6 +41,7 @@ GATHER = [
     Case("broadcast_index",  T(5, 7),             dim=0,  index=ROW_INDEX),
     Case("smaller_index",    T(4, 5, 6),          dim=1,  index=index(3, 7, 2, below=5)),
     Case("int32_index",      T(5, 7),             dim=1,  index=index(5, 3, below=7, dtype=torch.int32)),
+    Case("sparse_grad",      T(5, 7, grad=False), dim=1,  index=index(5, 3, below=7), sparse_grad=True),
     Case("empty_index",      T(5, 7),             dim=1,  index=index(5, 0, below=7)),
     Case("empty_batch",      T(0, 7),             dim=1,  index=index(0, 3, below=7)),
     Case("4d_channels",      T(2, 5, 2, 3),       dim=1,  index=index(2, 3, 2, 3, below=5)),
@@ -72,6 +73,7 @@ INDEX_SELECT = [
     Case("6d_last",          T(2, 1, 3, 2, 2, 3), dim=5,  index=index(4, below=3)),
     Case("index_17",         T(9, 16),            dim=0,  index=index(17, below=9)),
     Case("width_1025",       T(3, 1025),          dim=0,  index=at([2, 0])),
+    Case("batch_65537",      T(65537, 2),         dim=1,  index=at([1])).only(torch.float32),
     Case("index_65537",      T(65537),            dim=0,  index=index(65537, below=65537)).only(TILED),
     Case("past_2_31",        T(2**21 + 1, 1024),  dim=0,  index=at([2**21, 1])).only(torch.uint8).large(),
     Case("index_too_high",   T(2, 3),             dim=1,  index=at([0, 3])).raises(IndexError, RuntimeError),

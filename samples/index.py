@@ -1,23 +1,24 @@
 """Writing whole slices, or elements of the flattened tensor, at the indices in a vector."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
-from opinfo import BOOL, COMPLEX, FLOATS, Case, OpInfo, T
+from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
-from ._dtypes import INEXACT, NUMBERS, REAL, TILED
+from ._dtypes import INEXACT, NUMBERS
 from ._indices import at, distinct, index
 from ._moving import along, moves, replaced
-from ._scattering import REDUCTIONS, reduced_at
+from ._scattering import LONG_SUMS, REDUCTIONS, reduced_at
 
 # Which of the two the CPU raises depends on the kernel that it picks.
 OUT_OF_RANGE = (IndexError, RuntimeError)
 
 
 # fmt: off
-def slices(indices: Any) -> list[Case]:
+def slices(indices: Callable[..., T]) -> list[Case]:
     """The rows of `index_add` and `index_copy`, around a function that draws their indices."""
     return [
         Case("rows",           T(5, 7),          dim=0,  index=indices(4, below=5), source=T(4, 7)).exhaustive(),
@@ -28,7 +29,8 @@ def slices(indices: Any) -> list[Case]:
         Case("empty_rows",     T(5, 0),          dim=0,  index=at([4, 1]),          source=T(2, 0)),
         Case("4d_channels",    T(2, 5, 2, 3),    dim=1,  index=indices(3, below=5), source=T(2, 3, 2, 3)),
         Case("5d_last",        T(2, 2, 1, 3, 3), dim=4,  index=at([2, 0]),          source=T(2, 2, 1, 3, 2)),
-        Case("index_1025",     T(1027),          dim=0,  index=indices(1025, below=1027), source=T(1025)),
+        Case("index_1025",     T(1027),          dim=0,  index=indices(1025, below=1027), source=T(1025))
+        .only(LONG_SUMS),
         Case("index_too_high", T(2, 3),          dim=0,  index=at([2]),     source=T(1, 3)).raises(*OUT_OF_RANGE),
         Case("negative_index", T(2, 3),          dim=1,  index=at([-1]),    source=T(2, 1)).raises(*OUT_OF_RANGE),
         Case("too_few_slices", T(2, 3),          dim=0,  index=at([0, 1]),  source=T(1, 3)).raises(*OUT_OF_RANGE),
@@ -70,7 +72,7 @@ PUT = [
 PUT_ACCUMULATE = [
     Case("repeated",         T(2, 3),       index(3, 5, low=-6, below=6), T(3, 5), True).exhaustive(),
     Case("0d",               T(),           at([0, 0]),                   T(2),    True),
-    Case("index_1025",       T(33),         index(1025, below=33),        T(1025), True).only(TILED),
+    Case("index_1025",       T(33),         index(1025, below=33),        T(1025), True).only(LONG_SUMS),
 ]
 
 
@@ -121,7 +123,7 @@ RECORDS = [
             "index_reduce",
             variant=reduce,
             cases=index_reduce(reduce),
-            dtypes=REAL - BOOL,
+            dtypes=REDUCTIONS[reduce].dtypes,
             accuracy=REDUCTIONS[reduce].accuracy,
             oracle=numpy_index_reduce,
         )

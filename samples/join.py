@@ -55,6 +55,7 @@ STACK = [
     Case("4d_to_5d",         [T(2, 3, 2, 2), T(2, 3, 2, 2)],              dim=2),
     Case("mixed_dtypes",     [T(5), T(5, dtype=other_dtype)],             dim=0),
     Case("inputs_65",        [T(3, grad=False)] * 65,                     dim=1).only(torch.float32),
+    Case("length_65537",     [T(65537), T(65537)],                        dim=1).only(torch.float32),
     Case("mismatched",       [T(2, 3), T(3, 3)],                          dim=0).raises(RuntimeError),
     Case("dim_too_high",     [T(2, 3), T(2, 3)],                          dim=3).raises(IndexError),
 ]

@@ -48,6 +48,7 @@ ROLL = [
     Case("4d_windows",       T(2, 5, 3, 3),       (-2, -1), (1, 2)),
     Case("5d_first",         T(3, 2, 2, 3, 2),    1, -5),
     Case("length_1025",      T(1025),             513, 0),
+    Case("length_65537",     T(65537),            -32769, 0).only(torch.float32),
     Case("unequal_lists",    T(2, 3),             (1, 2), (0,)).raises(RuntimeError),
     Case("no_shifts",        T(2, 3),             ()).raises(RuntimeError),
     Case("dim_too_high",     T(2, 3),             1, 2).raises(IndexError),
@@ -150,7 +151,9 @@ def numpy_pixel_shuffle(x: Any, factor: int) -> Any:
 
 def numpy_pixel_unshuffle(x: Any, factor: int) -> Any:
     *batch, channels, height, width = x.shape
-    blocks = np.einsum("...hiwj->...ijhw", x.reshape(*batch, channels, height // factor, factor, width // factor, factor))
+    blocks = np.einsum(
+        "...hiwj->...ijhw", x.reshape(*batch, channels, height // factor, factor, width // factor, factor)
+    )
     return blocks.reshape(*batch, channels * factor**2, *blocks.shape[-2:])
 
 

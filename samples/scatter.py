@@ -1,25 +1,26 @@
 """Writing single elements at indices along one dimension."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
-from opinfo import ALL, BOOL, COMPLEX, FLOATS, Case, OpInfo, T
+from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
-from ._dtypes import REAL, TILED
+from ._dtypes import TILED
 from ._indices import at, coordinates, distinct, index
 from ._moving import moves
-from ._scattering import REDUCTIONS, reduced_at
+from ._scattering import LONG_SUMS, REDUCTIONS, reduced_at
 
-# One index for each row, as `index[:, None].expand(-1, 17)` gives. Graph networks use it, and it has kernels of its own.
+# One index for each row, as `index[:, None].expand(-1, 17)` gives. It has kernels of its own.
 ROW_INDEX = T(7, 17, low=0, high=3, dtype=torch.int64, strides=(1, 0))
 # It names one element of each row twice, one once and two never.
 UNEVEN = at([[3, 0, 3], [1, 1, 2]])
 
 
 # fmt: off
-def elements(indices: Any) -> list[Case]:
+def elements(indices: Callable[..., T]) -> list[Case]:
     """The rows of `scatter` and `scatter_add`, around a function that draws their indices."""
     return [
         Case("columns",        T(5, 7),       dim=1,  index=indices(5, 3, below=7, dim=1), src=T(5, 3)).exhaustive(),
@@ -34,7 +35,8 @@ def elements(indices: Any) -> list[Case]:
         Case("4d_channels",    T(2, 5, 2, 3), dim=1,  index=indices(2, 3, 2, 3, below=5, dim=1), src=T(2, 3, 2, 3)),
         Case("6d_first",       T(3, 2, 1, 2, 2, 2), dim=-6, index=indices(2, 2, 1, 2, 2, 2, below=3),
              src=T(2, 2, 1, 2, 2, 2)),
-        Case("index_1025",     T(1, 1027),    dim=1,  index=indices(1, 1025, below=1027, dim=1), src=T(1, 1025)),
+        Case("index_1025",     T(1, 1027),    dim=1,  index=indices(1, 1025, below=1027, dim=1), src=T(1, 1025))
+        .only(LONG_SUMS),
         Case("target_65537",   T(65537),      dim=0,  index=at([65536, 0, 32768, 2049]),   src=T(4)).only(TILED),
         Case("index_too_high", T(2, 3),       dim=1,  index=at([[3]]),           src=T(1, 1)).raises(RuntimeError),
         Case("negative_index", T(2, 3),       dim=1,  index=at([[-1]]),          src=T(1, 1)).raises(RuntimeError),
@@ -52,6 +54,7 @@ SCATTER_VALUE = [
     Case("infinite_value",   T(3, 5),       dim=0,  index=index(1, 5, below=3),       value=-np.inf).only(FLOATS),
     Case("complex_value",    T(5),          dim=0,  index=at([3]),                    value=1 - 2j).only(COMPLEX),
     Case("past_float32",     T(5),          dim=0,  index=at([3]),                 value=2**53 + 1).only(torch.int64),
+    Case("rows_65537",       T(65537, 2),   dim=1,  index=index(65537, 1, below=2),   value=1).only(TILED),
     Case("value_too_high",   T(5),          dim=0,  index=at([5]),                    value=1).raises(RuntimeError),
 ]
 SCATTER_REDUCING = [
@@ -77,7 +80,7 @@ def scatter_reduce(reduce: str) -> list[Case]:
         Case("0d",              T(),           0,  at(0),                      T(),      reduce),
         Case("empty_index",     T(3, 2),       0,  index(0, 2, below=3),       T(0, 2),  reduce, include_self=False),
         Case("4d_channels",     T(2, 3, 2, 3), 1,  index(2, 4, 2, 2, below=3), T(2, 4, 2, 2), reduce),
-        Case("index_1025",      T(513),        0,  index(1025, below=513),     T(1025),  reduce).only(TILED),
+        Case("index_1025",      T(513),        0,  index(1025, below=513),     T(1025),  reduce).only(LONG_SUMS),
         Case("index_too_high",  T(3),          0,  at([3]),                    T(1),     reduce).raises(RuntimeError),
         Case("dim_too_high",    T(3),          1,  at([0]),                    T(1),     reduce).raises(IndexError),
     ]
@@ -123,7 +126,7 @@ RECORDS = [
             "scatter_reduce",
             variant=reduce,
             cases=scatter_reduce(reduce),
-            dtypes={"sum": ALL, "prod": ALL, "mean": ALL - BOOL}.get(reduce, REAL),
+            dtypes=reduction.dtypes,
             accuracy=reduction.accuracy,
             oracle=numpy_scatter,
         )

@@ -10,6 +10,7 @@ from opinfo import Case, OpInfo, T
 from ._dtypes import TILED
 from ._indices import at, distinct, index, mask
 from ._moving import moves, replaced
+from ._scattering import LONG_SUMS
 
 EACH = slice(None)
 # Three of its six elements are set.
@@ -36,6 +37,7 @@ GETITEM = [
     Case("indices_apart",    T(3, 2, 5, 2),       (index(4, below=3), EACH, index(2, 1, below=5))),
     Case("slice_and_index",  T(5, 3, 7),          (slice(1, None, 2), None, 1, index(4, below=7))),
     Case("5d_four_indices",  T(2, 3, 2, 2, 3),    (at([1, 0]), at([2, 2]), EACH, at([0]), at([[2], [-3]]))),
+    Case("9d",               T(2, 1, 2, 1, 2, 2, 1, 2, 3), (EACH, EACH, at([1, 0]), ..., at([2, -3]))),
     Case("empty_index",      T(5, 3),             index(0, below=5)),
     Case("empty_rows",       T(5, 0),             index(3, below=5)),
     Case("width_1025",       T(3, 1025),          at([2, 0])),
@@ -48,6 +50,8 @@ GETITEM = [
     Case("mask_on_cpu",      T(3, 5),             (EACH, T(5, dtype=torch.bool, on_cpu=True))),
     Case("mask_of_none",     T(3, 5),             mask(3, values=0)),
     Case("0d_mask",          T(),                 mask(values=1)),
+    Case("false",            T(2, 3),             (EACH, False)),
+    Case("two_masks",        T(3, 2, 3),          (mask(values=[1, 0, 1]), EACH, mask(values=[0, 1, 1]))),
     Case("mask_1025",        T(1025),             mask(1025)),
 
     Case("int_too_high",     T(2, 3),             2).raises(IndexError),
@@ -73,6 +77,7 @@ SETITEM = [
     Case("value_on_cpu",     T(5, 7),             (EACH, at([6, 1], on_cpu=True)), T(on_cpu=True, grad=False)),
     Case("indices_apart",    T(3, 2, 5),          (at([2, 0, 2]), EACH, at([1, 4, -2], torch.int32)), T(3, 2)),
     Case("slice_and_index",  T(5, 7),             (slice(1, None, 2), at([5, 0, 2])), T(2, 1)),
+    Case("4d_cache",         T(2, 2, 5, 3),       (EACH, EACH, at([3])), T(2, 2, 1, 3)),
     Case("mask_number",      T(5, 7),             mask(5, 7), 1),
     Case("mask_values",      T(2, 3),             HALF, T(3)),
     Case("mask_of_columns",  T(2, 3, 2),          (EACH, mask(values=[1, 0, 1])), T(2, 2)),
@@ -91,6 +96,7 @@ INDEX_PUT = [
     Case("mask",             T(2, 3, 2),       (HALF,),                                 T(3, 2)),
     Case("mask_0d_value",    T(5, 7),          (mask(5, 7),),                           T()),
     Case("empty_index",      T(5, 3),          (index(0, below=5),),                    T(0, 3)),
+    Case("width_1025",       T(2, 1025),       (at([1]),),                              T(1025)).only(TILED),
     Case("5d",               T(3, 2, 2, 3, 2), (at([2, 0]), at([1, 1])),                T(2, 2, 3, 2)),
     Case("index_65537",      T(65539),         (distinct(65537, below=65539),),         T(65537)).only(TILED),
     Case("index_too_high",   T(2, 3),          (at([2]),),                              T(3)).raises(IndexError),
@@ -105,10 +111,13 @@ ACCUMULATE = [
     Case("0d_value",         T(5),          (index(9, below=5, dtype=torch.int32),),    T(), True),
     Case("mask",             T(2, 3, 2),    (HALF,),                                    T(3, 2), True),
     Case("mask_0d_value",    T(5, 7),       (mask(5, 7),),                              T(), True),
+    Case("0d_index",         T(5, 3),       (at(-2),),                                  T(3), True),
     Case("empty_index",      T(5, 3),       (index(0, below=5),),                       T(3), True),
     Case("4d",               T(2, 3, 2, 3), (at([1, 1, 0]),),                           T(3, 3, 2, 3), True),
     Case("width_33",         T(2, 33),      (at([1, 0, 1]),),                           T(3, 33), True),
-    Case("index_1025",       T(33),         (index(1025, below=33),),                   T(1025), True),
+    Case("index_1025",       T(33),         (index(1025, below=33),),                   T(1025), True)
+    .only(LONG_SUMS),
+    Case("width_1025",       T(2, 1025),    (at([1, 1]),),                              T(1025), True).only(TILED),
     Case("index_too_high",   T(2, 3),       (at([2]),),                                 T(3), True).raises(IndexError),
 ]
 # fmt: on

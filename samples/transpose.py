@@ -94,7 +94,7 @@ def numpy_view_as_complex(x: Any) -> Any:
 
 def imag_resolved(x: torch.Tensor) -> torch.Tensor:
     """The imaginary part of a conjugate view is the one public source of a negative view."""
-    return x.conj().imag.resolve_neg()
+    return x.resolve_conj().conj().imag.resolve_neg()
 
 
 RECORDS = [
@@ -116,5 +116,5 @@ RECORDS = [
     moves("resolve_neg", ANY_SHAPE, np.asarray),
     moves("resolve_neg", ANY_SHAPE, lambda x: -x.imag, variant="negative_view", op=imag_resolved, dtypes=COMPLEX),
     moves("view_as_real", ANY_SHAPE, lambda x: np.stack([x.real, x.imag], -1), dtypes=COMPLEX),
-    moves("view_as_complex", PAIRS, numpy_view_as_complex, dtypes=FULL_FLOATS),
+    moves("view_as_complex", PAIRS, numpy_view_as_complex, dtypes=FULL_FLOATS | {torch.float16}),
 ]
