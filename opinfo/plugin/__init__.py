@@ -1,14 +1,17 @@
 """The pytest plugin. A conftest.py loads it, and a test module that imports `test_op` gets the tests."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from opinfo import settings
 from opinfo.errors import BadInput
+from opinfo.plugin import sharding
+from opinfo.plugin.heartbeat import Heartbeat
 from opinfo.plugin.items import SUITE, OpTest, collect
-from opinfo.plugin.summary import Summary
+from opinfo.plugin.summary import Summary, is_dry_run
 from opinfo.startup import paused_gc
 
 
@@ -18,7 +21,18 @@ def test_op() -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    settings.add_options(parser.getgroup("opinfo").addoption)
+    add = parser.getgroup("opinfo").addoption
+    settings.add_options(add)
+    add("--results", dest="opinfo_results", type=Path, metavar="FILE", help="record every outcome, as JSON Lines")
+    add("--shard", dest="opinfo_shard", type=sharding.parse, metavar="I/N", help="run share I of N of the selection")
+    add(
+        "--heartbeat",
+        dest="opinfo_heartbeat",
+        type=settings.seconds,
+        default=15,
+        metavar="S",
+        help="seconds between notes on a test that is still running; default: 15",
+    )
 
 
 def _runs_elsewhere(config: pytest.Config) -> bool:
@@ -30,23 +44,36 @@ def _runs_elsewhere(config: pytest.Config) -> bool:
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     is_worker = hasattr(config, "workerinput")
+    is_debugging = config.getoption("usepdb", False) or config.getoption("trace", False)
     if not is_worker:
         config.pluginmanager.register(Summary(config))
-    if not is_worker and _runs_elsewhere(config):
-        return
     try:
-        chosen = replace(settings.Settings.from_options(config.option), run_xfail=config.getoption("runxfail", False))
-        if config.getoption("usepdb", False) or config.getoption("trace", False):
-            chosen = replace(chosen, isolation="none")
-        with paused_gc():
-            from opinfo.suite import Suite  # imports torch, which `pytest --help` can do without
+        if is_worker or not _runs_elsewhere(config):
+            _start_suite(config, is_debugging)
+        # Only now, so that a mistyped option leaves the last run's results in place.
+        if config.getoption("opinfo_results") and not is_dry_run(config):
+            from opinfo.plugin.recording import Describer, Recorder
 
-            suite = config.stash[SUITE] = Suite(chosen)
-        config.add_cleanup(suite.close)
-        suite.start()
+            config.pluginmanager.register(Describer())
+            if not is_worker:
+                config.pluginmanager.register(Recorder(config, config.getoption("opinfo_results")))
     except BadInput as error:
         raise pytest.UsageError(str(error)) from None
-    if not is_worker and config.getoption("dist", "no") != "no" and not config.getoption("collectonly"):
+    if not is_worker and not is_debugging:
+        config.pluginmanager.register(Heartbeat(session, config.getoption("opinfo_heartbeat")))
+
+
+def _start_suite(config: pytest.Config, is_debugging: bool) -> None:
+    chosen = replace(settings.Settings.from_options(config.option), run_xfail=config.getoption("runxfail", False))
+    if is_debugging:
+        chosen = replace(chosen, isolation="none")
+    with paused_gc():
+        from opinfo.suite import Suite  # imports torch, which `pytest --help` can do without
+
+        suite = config.stash[SUITE] = Suite(chosen)
+    config.add_cleanup(suite.close)
+    suite.start()
+    if config.pluginmanager.has_plugin("dsession"):
         suite.close()  # xdist's workers start their own
 
 
@@ -66,11 +93,16 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
     return collect(collector, name) if obj is test_op else None
 
 
+@pytest.hookimpl(trylast=True)  # after `-k` and `--deselect`
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if shard := config.getoption("opinfo_shard"):
+        sharding.keep_share(config, items, shard)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
     report = yield
     if isinstance(item, OpTest) and call.when == "call":
         # Plain attributes of a report cross from xdist's workers; text crosses quickest.
         report.opinfo_verdict, item.verdict_json = item.verdict_json, None
-        report.opinfo_environment = item.config.stash[SUITE].running[item.test.backend].worker.environment
     return report

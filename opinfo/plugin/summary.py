@@ -9,6 +9,10 @@ from opinfo import names
 from opinfo.outcomes import Verdict, Why
 
 
+def is_dry_run(config: pytest.Config) -> bool:
+    return any(config.getoption(option, False) for option in ("collectonly", "setuponly", "setupplan"))
+
+
 class Summary:
     """Lives in the process that pytest reports from, which under xdist is the controller."""
 
@@ -36,8 +40,7 @@ class Summary:
 
     @property
     def _is_about_operators(self) -> bool:
-        is_dry = any(self._config.getoption(option, False) for option in ("collectonly", "setuponly", "setupplan"))
-        return not is_dry and (bool(self._outcomes) or not self._other_tests)
+        return not is_dry_run(self._config) and (bool(self._outcomes) or not self._other_tests)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._is_about_operators and not self._checked and session.exitstatus == pytest.ExitCode.OK:
