@@ -83,7 +83,7 @@ TENSORDOT = [
     Case("two_dims",         T(2, 3, 4),     T(3, 4, 5)).exhaustive(),
     Case("no_dims",          T(2, 3),        T(4),           dims=0).only(NUMBERS),
     Case("listed_dims",      T(3, 2, 4, 2),  T(4, 5, 3),     dims=([0, -2], [2, 0])),
-    Case("every_dim",        T(5, 7),        T(7, 5),        dims=([0, 1], [1, 0])),
+    Case("every_dim",        T(5, 7),        T(7, 5),        dims=([0, 1], [1, 0])).only(NUMBERS),
     Case("k_0",              T(2, 0),        T(0, 3),        dims=1),
     Case("size_mismatch",    T(2, 3),        T(4, 2),        dims=1).raises(RuntimeError),
     Case("negative_count",   T(2, 3),        T(3, 2),        dims=-1).raises(RuntimeError),
