@@ -1,0 +1,73 @@
+"""The shapes that elementwise operators of two tensors share."""
+
+from typing import Any
+
+import torch
+
+from opinfo import INTS, Case, T
+
+from ._dtypes import INEXACT, TILED
+
+# fmt: off
+# For operators that few models call.
+FEW = [
+    Case("vector",             T(67),               T(67)).exhaustive(),
+    Case("0d_other",           T(5),                T()),
+    Case("broadcast_both",     T(2, 1, 5),          T(3, 1)),
+    Case("empty",              T(0),                T(1)),
+    Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
+]
+USUAL = [
+    Case("vector",             T(67),               T(67)).exhaustive(),
+    Case("0d_other",           T(19),               T()).exhaustive(),
+    Case("0d_both",            T(),                 T()),
+    Case("other_on_cpu",       T(5),                T(on_cpu=True)),
+    Case("4d",                 T(2, 3, 2, 5),       T(2, 3, 2, 5)),
+    Case("6d_broadcast_both",  T(2, 1, 3, 1, 2, 1), T(3, 1, 2, 2, 3)),
+    Case("empty",              T(0),                T(1)),
+    Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
+]
+# For operators that most models call.
+MANY = [
+    *USUAL,
+    Case("0d_input",           T(),                 T(7)),
+    Case("input_on_cpu",       T(on_cpu=True),      T(5)),
+    Case("one_element_other",  T(5),                T(1)),
+    Case("row",                T(17, 33),           T(33)),
+    Case("length_1025",        T(1025),             T(1025)),
+    Case("length_65537",       T(65537),            T(65537)).only(TILED),
+]
+# For the four operations of arithmetic, which backends specialise the most.
+MOST = [
+    *MANY,
+    Case("square",             T(4, 4),             T(4, 4)),
+    Case("column",             T(5, 7),             T(5, 1)),
+    Case("outer",              T(5, 1),             T(1, 5)),
+    Case("per_channel",        T(2, 5, 3, 2),       T(5, 1, 1)),
+    Case("5d_input_broadcast", T(1, 3, 1, 2, 3),    T(2, 3, 2, 2, 3)),
+    Case("empty_middle",       T(2, 0, 3),          T(2, 1, 3)),
+    Case("rows_32769",         T(32769, 2),         T(32769, 1)).only(torch.float32),
+    Case("length_2_24",        T(2**24 + 1),        T(1)).only(torch.float32).large(),
+]
+# fmt: on
+
+
+def on(rows: list[Case], **kwargs: Any) -> list[Case]:
+    """The rows with further keyword arguments."""
+    return [row._with(kwargs=row.kwargs | kwargs) for row in rows]
+
+
+def _safe_divisor(values: torch.Tensor) -> torch.Tensor:
+    if values.dtype == torch.bool:
+        return torch.ones_like(values)
+    return torch.where((values == 0) | (values == -1), 3, values)
+
+
+def dividing(rows: list[Case], divisor: int = 1) -> list[Case]:
+    """Each row for floats, and again for integers, whose division by 0, or of their minimum by -1, is undefined."""
+    found = []
+    for row in rows:
+        args = list(row.args)
+        args[divisor] = T(*args[divisor].shape, make=_safe_divisor, on_cpu=args[divisor].on_cpu)
+        found += [row.only(INEXACT), row._with(name=f"integer_{row.name}", args=tuple(args)).only(INTS)]
+    return [row for row in found if row.dtypes]

@@ -1,0 +1,86 @@
+"""Elementwise functions of two tensors, other than arithmetic and comparisons."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from opinfo import FLOATS, INTS, Case, OpInfo, T, other_dtype
+
+from ._binary import FEW, MANY, USUAL
+from ._dtypes import FULL_FLOATS, INEXACT, REAL
+
+INF, NAN = float("inf"), float("nan")
+EDGES = [0.0, -0.0, 1.0, -1.0, INF, -INF, NAN]
+
+# fmt: off
+# Drawn values meet in only some of these pairs.
+EDGE_PAIRS = Case("edge_pairs", T(7, 1, values=EDGES, grad=False), T(values=EDGES, grad=False)).only(FLOATS)
+
+LDEXP = [
+    Case("vector",           T(67),                      T(67, low=-6, high=7, dtype=torch.int32)).exhaustive(),
+    Case("same_dtype",       T(19),                      T(19, low=0, high=5)),
+    Case("broadcast_both",   T(2, 1, 5),                 T(3, 1, low=-6, high=7, dtype=torch.int64)),
+    Case("0d",               T(),                        T(low=-6, high=7, dtype=torch.int32)),
+    Case("empty",            T(0),                       T(1)),
+    Case("large_exponents",  T(19, low=1, high=2),       T(19, low=-100, high=100, dtype=torch.int32)).only(FULL_FLOATS),
+]
+XLOGY = [
+    Case("positive",         T(3, 7),                    T(3, 7, low=0.1, high=9)),
+    Case("scalar_input",     2,                          T(19, low=0.1, high=9)),
+    Case("scalar_other",     T(19),                      2.5),
+]
+LOGADDEXP = [
+    Case("far_apart",        T(19, low=-900, high=900),  T(19, low=-900, high=900)).only(FLOATS),
+]
+HEAVISIDE = [
+    Case("at_zero",          T(values=[[0], [1], [0]]),  T(5)),
+    Case("different_dtypes", T(5),                       T(5, dtype=other_dtype)).raises(RuntimeError),
+]
+DIVISORS = [
+    Case("zeros_and_signs",  T(values=[[0], [6], [-9]]), T(values=[0, 4, -6, 9])).only(INTS - {torch.uint8}),
+    Case("past_float32",     T(values=[2**24 + 1, 3 * 2**25 + 3]), T(values=[3])).only(torch.int32, torch.int64),
+]
+POLAR = [
+    Case("many_turns",       T(19, low=0, high=4),       T(19, low=-500, high=500)),
+]
+# fmt: on
+
+NO_DERIVATIVE = {"backward": "It has no derivative."}
+OVERFLOWS = dict.fromkeys(["extreme", "wide"], "A result that the dtype cannot hold is undefined.")
+
+
+def rounded(name: str, cases: list[Case], dtypes: frozenset[torch.dtype], **options: Any) -> OpInfo:
+    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="elementwise", **options)
+
+
+def numpy_complex(real: Any, imag: Any) -> Any:
+    return np.stack(np.broadcast_arrays(real, imag), -1).view(complex)[..., 0]
+
+
+RECORDS = [
+    OpInfo("maximum", cases=[*MANY, EDGE_PAIRS], dtypes=REAL, oracle=np.maximum),
+    OpInfo("minimum", cases=[*MANY, EDGE_PAIRS], dtypes=REAL, oracle=np.minimum),
+    OpInfo("fmax", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, oracle=np.fmax),
+    OpInfo("fmin", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, oracle=np.fmin),
+    rounded("atan2", [*USUAL, EDGE_PAIRS], REAL, oracle=np.arctan2, signed_zeros=True),
+    rounded("hypot", [*FEW, EDGE_PAIRS], FLOATS, oracle=np.hypot),
+    OpInfo("copysign", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, signed_zeros=True),
+    OpInfo("nextafter", cases=[*FEW, EDGE_PAIRS], dtypes=FLOATS, signed_zeros=True),
+    OpInfo("ldexp", cases=LDEXP, accuracy="elementwise"),
+    rounded("logaddexp", [*FEW, *LOGADDEXP, EDGE_PAIRS], INEXACT),
+    rounded("logaddexp2", [*FEW, *LOGADDEXP, EDGE_PAIRS], FLOATS, oracle=np.logaddexp2),
+    rounded("xlogy", [*FEW, *XLOGY, EDGE_PAIRS], REAL),
+    OpInfo(
+        "heaviside",
+        cases=FEW + HEAVISIDE,
+        dtypes=REAL,
+        oracle=lambda x, values: np.where(x == 0, values, x > 0),
+        without=NO_DERIVATIVE,
+    ),
+    rounded("gcd", FEW + DIVISORS, INTS, oracle=np.gcd, without={"extreme": OVERFLOWS["extreme"]}),
+    rounded("lcm", FEW + DIVISORS, INTS, oracle=np.lcm, domain=(-11, 11), without=OVERFLOWS),
+    # Two halves make a complex32, which torch hardly supports.
+    OpInfo("complex", cases=[row.only(FULL_FLOATS) for row in FEW], dtypes=FULL_FLOATS, oracle=numpy_complex),
+    rounded("polar", FEW + POLAR, FULL_FLOATS, domain=(0, 4), oracle=lambda r, angle: r * np.exp(1j * angle)),
+]

@@ -1,0 +1,97 @@
+"""Casts between every pair of dtypes, wherever the result is defined."""
+
+from typing import Any
+
+import torch
+
+from opinfo import COMPLEX, DEVICE, DTYPE, FLOATS, Case, OpInfo, T, other_dtype
+
+from ._casts import TARGETS, castable, numpy_cast
+from ._dtypes import TILED
+
+LAST, LAST_3D, CONTIGUOUS = torch.channels_last, torch.channels_last_3d, torch.contiguous_format
+
+
+def pairs(prefix: str, target: torch.dtype, *args: Any, **kwargs: Any) -> list[Case]:
+    """A cast to `target` from each dtype."""
+    return [
+        Case(f"{prefix}{suffix}", source, *args, **kwargs).only(dtypes)
+        for suffix, source, dtypes in castable(target, 67)
+    ]
+
+
+# fmt: off
+TO = [
+    *(row.exhaustive() for name, target in TARGETS.items() for row in pairs(name, target, target)),
+    # Ties go to the even neighbour, and past the largest finite value to infinity.
+    Case("half_ties",          T(values=[2049, 2051, -2049, 65519, 65520, 1e5]), torch.float16).only(torch.float32, torch.int32),
+    Case("half_subnormals",    T(values=[6e-8, 2e-8, -3e-6, 6e-5]),  torch.float16).only(torch.float32),
+    Case("from_subnormals",    T(values=[6e-8, -3e-6, 6e-5]),        torch.float32).only(torch.float16),
+    Case("bfloat16_ties",      T(values=[257, 259, -259, 383, 511]), torch.bfloat16).only(torch.float32, torch.int32),
+    Case("towards_zero",       T(values=[0.5, 0.99, -0.99, 1.5, -1.5, 2.5, -2.75]), torch.int32).only(FLOATS),
+    Case("bool_of_fractions",  T(values=[0.25, -0.5, 0.0, -0.0, 256.0]), torch.bool).only(FLOATS),
+    Case("bool_of_high_bits",  T(values=[256, 2**16, 2**32, 0]),     torch.bool).only(torch.int64),
+    Case("bool_of_imaginary",  T(values=[1j, 0j, 1 + 0j]),           torch.bool).only(COMPLEX),
+    Case("large_to_int32",     T(19, low=-2e9, high=2e9),            torch.int32).only(torch.float32, torch.float64),
+    Case("large_to_int64",     T(19, low=-9e18, high=9e18),          torch.int64).only(torch.float32, torch.float64),
+    Case("0d",                 T(),              torch.float16),
+    Case("empty",              T(2, 0, 3),       torch.float16),
+    Case("4d_to_half",         T(2, 3, 2, 5),    torch.float16),
+    Case("4d_to_float",        T(2, 3, 2, 5),    torch.float32),
+    Case("4d_to_long",         T(2, 3, 2, 5, low=0, high=100), torch.int64),
+    Case("6d",                 T(2, 1, 3, 2, 2, 3), torch.bfloat16),
+    Case("length_1025",        T(1025),          torch.bfloat16),
+    Case("length_65537",       T(65537),         torch.float16).only(TILED),
+    Case("copy",               T(3, 5),          DTYPE,          copy=True),
+    Case("own_device",         T(3, 5),          DEVICE),
+    Case("device_and_dtype",   T(3, 5),          DEVICE,         torch.float16, non_blocking=True),
+    Case("like_other",         T(3, 5),          T(2, dtype=other_dtype, grad=False)),
+    Case("channels_last",      T(2, 3, 2, 5),    memory_format=LAST),
+    Case("channels_last_cast", T(2, 5, 3, 2),    torch.float16,  memory_format=LAST),
+    Case("channels_last_3d",   T(2, 3, 2, 3, 2), memory_format=LAST_3D),
+    Case("contiguous_copy",    T(2, 3, 2, 5),    memory_format=CONTIGUOUS, copy=True),
+    Case("channels_last_of_3d", T(2, 3, 4),      memory_format=LAST).raises(RuntimeError),
+]
+TYPE_AS = [
+    Case("other_dtype",        T(3, 7),          T(2, dtype=other_dtype, grad=False)).exhaustive(),
+    Case("same_dtype",         T(5),             T(grad=False)).without("mixed", reason="Negative floats have no uint8."),
+    Case("integer",            T(19, low=0, high=100), T(0, dtype=torch.int32)),
+    Case("0d",                 T(),              T(3, dtype=other_dtype, grad=False)),
+]
+# fmt: on
+
+METHODS = {
+    "bool": torch.bool,
+    "byte": torch.uint8,
+    "char": torch.int8,
+    "short": torch.int16,
+    "int": torch.int32,
+    "long": torch.int64,
+    "half": torch.float16,
+    "bfloat16": torch.bfloat16,
+    "float": torch.float32,
+    "double": torch.float64,
+    "cfloat": torch.complex64,
+    "cdouble": torch.complex128,
+}
+
+
+def method(name: str, target: torch.dtype) -> OpInfo:
+    cases = [
+        *(row.exhaustive() for row in pairs("vector", target)),
+        Case("0d", T(low=0, high=100)),
+        Case("empty", T(0, 3)),
+        Case("channels_last", T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
+    ]
+    return OpInfo(name, cases=cases, oracle=lambda x, **_: numpy_cast(x, target), signed_zeros=True, checks_strides=True)
+
+
+def numpy_to(x: Any, *args: Any, **_: Any) -> Any:
+    return numpy_cast(x, next((arg for arg in args if isinstance(arg, torch.dtype)), None))
+
+
+RECORDS = [
+    OpInfo("to", cases=TO, oracle=numpy_to, signed_zeros=True, checks_strides=True),
+    OpInfo("type_as", cases=TYPE_AS, oracle=numpy_to, signed_zeros=True),
+    *(method(name, target) for name, target in METHODS.items()),
+]

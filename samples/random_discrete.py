@@ -1,0 +1,214 @@
+"""Discrete distributions. Rows named `far` keep clear of a destination's old values, so an unwritten one shows."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from opinfo import BOOL, DEVICE, DTYPE, FLOATS, INTS, Case, OpInfo, T
+
+from ._binary import on
+from ._distributions import array, assert_coin_flips, assert_discrete, assert_follows, assert_independent, deviation
+from ._dtypes import FULL_FLOATS, NUMBERS, REAL
+
+HERE: dict[str, Any] = {"dtype": DTYPE, "device": DEVICE}
+REAL_NUMBERS = REAL & NUMBERS
+SIGNED = REAL_NUMBERS - {torch.uint8}
+WIDE = FULL_FLOATS | {torch.int32, torch.int64}
+
+
+def into(*shape: int, old: int = 0) -> T:
+    return T(*shape, values=old, mutated=True)
+
+
+def chances(*shape: int, **options: Any) -> T:
+    return T(*shape, low=0, high=1, **options)
+
+
+def weights(*shape: int) -> T:
+    """About a third are 0, but never the first of a row."""
+    return T(*shape, low=0.1, high=3, make=lambda w: w * ((w > 1) | (torch.arange(shape[-1]) == 0)))
+
+
+# fmt: off
+RANDINT = [
+    Case("far",            50, 60,          (1025,)).only(NUMBERS).exhaustive(),
+    Case("high_only",      7,               (17, 33)).only(NUMBERS),
+    Case("two_values",     0, 2,            (1025,)),
+    Case("one_value",      5, 6,            (19,)).only(NUMBERS),
+    Case("negative",       -60, -50,        (515,)).only(SIGNED),
+    Case("around_zero",    -2, 3,           (8193,)).only(SIGNED),
+    Case("0d",             50, 60,          ()).only(NUMBERS),
+    Case("empty",          0, 2,            (2, 0)),
+    Case("6d",             0, 100,          (2, 3, 2, 3, 4, 5)).only(NUMBERS),
+    Case("whole_byte",     0, 256,          (1025,)).only(torch.uint8),
+    Case("past_float32",   2**30, 2**30 + 5, (515,)).only(torch.int32, torch.int64),
+    Case("range_past_2_24", 0, 2**27,       (515,)).only(torch.int32, torch.int64),
+    Case("range_past_2_32", -2**40, 2**40,  (515,)).only(torch.int64),
+    Case("empty_range",    1, 1,            (3,)).raises(RuntimeError),
+    Case("past_the_dtype", 0, 300,          (3,)).only(torch.uint8, torch.int8).raises(RuntimeError),
+]
+RANDINT_LIKE = [
+    Case("far",            T(1025),         50, 60).only(NUMBERS).exhaustive(),
+    Case("high_only",      T(17, 33),       2),
+    Case("negative",       T(2, 3, 4, 5, 3), -60, -50).only(SIGNED),
+    Case("as_long",        T(515),          0, 1000, dtype=torch.int64).only(REAL),
+    Case("0d",             T(),             50, 60).only(NUMBERS),
+    Case("empty",          T(0, 3),         2),
+    Case("empty_range",    T(3),            1, 1).raises(RuntimeError),
+]
+RANDOM = [
+    Case("far",            into(17, 33),    50, 60).only(NUMBERS).exhaustive(),
+    Case("far_5d",         into(2, 3, 4, 5, 3), 50, 100).only(NUMBERS),
+    Case("whole_dtype",    into(1025)),
+    Case("high_only",      into(515, old=9), 2),
+    Case("no_high",        into(515),       50, None).only(NUMBERS),
+    Case("negative",       into(515),       -60, -50).only(SIGNED),
+    Case("0d",             into(),          50, 60).only(NUMBERS),
+    Case("empty",          into(0, 3),      2),
+    Case("empty_range",    into(3),         1, 1).raises(RuntimeError),
+]
+RANDPERM = [
+    Case("length_67",      67).exhaustive(),
+    Case("empty",          0),
+    Case("one",            1),
+    Case("length_1025",    1025).only(WIDE | {torch.int16, torch.float16}),
+    Case("length_65537",   65537).only(torch.int64, torch.float32),
+    Case("negative",       -1).raises(RuntimeError),
+    Case("past_the_dtype", 2050).only(torch.float16).raises(RuntimeError),
+]
+BERNOULLI = [
+    Case("vector",         chances(1025)).exhaustive(),
+    Case("certain",        T(2, 3, 4, 5, values=[0, 1, 1, 0, 1])),
+    Case("5d",             T(2, 3, 4, 5, 3, low=0.4, high=0.6)),
+    Case("length_8193",    T(8193, low=0, high=0.2)),
+    Case("0d",             T(values=1)),
+    Case("empty",          T(0, 3)),
+]
+BERNOULLI_IN_PLACE = [
+    Case("default",        into(1025, old=7)).exhaustive(),
+    Case("never",          into(3, 7, old=1),   0.0),
+    Case("always",         into(2, 3, 4, 5),    1.0),
+    Case("5d",             into(2, 3, 4, 5, 3, old=7), 0.6),
+    Case("length_8193",    into(8193, old=7),   0.1),
+    Case("tensor",         into(17, 33, old=7), chances(17, 33, dtype=torch.float32)),
+    Case("broadcast",      into(5, 4, old=7),   T(values=[0, 1, 1, 0], dtype=torch.float32)),
+    Case("0d_tensor",      into(1025, old=7),   T(values=0.25, dtype=torch.float32)),
+    Case("above_one",      into(3),             1.5).raises(RuntimeError),
+    Case("negative",       into(3),             -0.5).raises(RuntimeError),
+]
+GEOMETRIC = [
+    Case("even",           into(1025),          0.5).exhaustive(),
+    Case("likely",         into(2, 3, 4, 5, 3), 0.8),
+    Case("unlikely",       into(8193),          0.05).only(WIDE),
+    Case("0d",             into(),              0.5),
+    Case("empty",          into(0, 3),          0.5),
+    Case("never",          into(3),             0.0).raises(RuntimeError),
+]
+# Samplers change algorithm at a rate of about 10.
+POISSON = [
+    Case("low_rates",      T(1025, low=0, high=9)).exhaustive(),
+    Case("high_rates",     T(17, 33, low=50, high=120)),
+    Case("huge_rates",     T(515, low=1e4, high=1e5)).only(FULL_FLOATS),
+    Case("zero_rates",     T(3, 7, values=0)),
+    Case("0d",             T(low=50, high=120)),
+    Case("empty",          T(0, 3)),
+]
+MULTINOMIAL = [
+    Case("replacement",    weights(7),          1025, replacement=True).exhaustive(),
+    Case("rows",           weights(3, 33),      515,  replacement=True),
+    Case("one_each",       weights(515, 5),     1),
+    Case("one_each_replacement", weights(515, 5), 1,  replacement=True),
+    Case("distinct",       weights(67, 19),     5),
+    Case("all_of_them",    T(515, 3, low=0.1, high=3), 3),
+    Case("all_possible",   T(values=[[0, 1, 0, 2, 3], [4, 0, 0.001, 1, 0]]), 3),
+    Case("certain",        T(values=[[0, 0, 1], [5, 0, 0]]), 19, replacement=True),
+    Case("one_category",   T(values=[2]),       1),
+    Case("categories_1025", weights(1025),      515,  replacement=True).only(FULL_FLOATS),
+    Case("vocabulary",     weights(2, 32769),   1).only(torch.float32, torch.float16),
+    Case("vocabulary_replacement", weights(65537), 515, replacement=True).only(torch.float32),
+    Case("no_rows",        T(0, 3),             2),
+    Case("too_many",       weights(3),          4).raises(RuntimeError),
+    Case("no_samples",     weights(3),          0).raises(RuntimeError),
+    Case("3d",             weights(2, 2, 3),    1).raises(RuntimeError),
+]
+# fmt: on
+
+
+def largest_whole(dtype: torch.dtype) -> int:
+    """Up to which the dtype holds every integer."""
+    if dtype in BOOL:
+        return 1
+    return torch.iinfo(dtype).max if dtype in INTS else int(2 / torch.finfo(dtype).eps)
+
+
+def is_uniform(result: torch.Tensor, *bounds: Any) -> None:
+    low, high = bounds if len(bounds) == 2 else (0, bounds[0] if bounds else None)
+    high = largest_whole(result.dtype) + 1 if high is None else high
+    values = array(result)
+    assert_discrete(result, lambda k: (k + 1 - low) / (high - low))
+    assert_independent(values, 1 / (high - low))
+    if values.size > 64 and high - low > 1:
+        assert (result.long() % 2).any(), "no element is odd"
+
+
+def is_permutation(result: torch.Tensor, n: int, **_: Any) -> None:
+    values = array(result)
+    assert np.array_equal(np.sort(values), np.arange(n)), "the elements are not 0 to n - 1, once each"
+    if n > 1:
+        # The number of ascents is distributed as a sum of n uniform numbers, rounded down.
+        assert abs((np.diff(values) > 0).sum() / n - 0.5) <= deviation(n) + 1 / n, "the order is not random"
+        assert abs((values[: n // 2].mean() + 0.5) / n - 0.5) <= deviation(n // 2), "the halves are not mixed"
+
+
+def is_bernoulli(result: torch.Tensor, chance: Any = 0.5) -> None:
+    values = array(result)
+    assert ((values == 0) | (values == 1)).all(), "an element is neither 0 nor 1"
+    assert_coin_flips(np.asarray(values == 1), array(chance))
+
+
+def is_geometric(result: torch.Tensor, _: Any, p: float) -> None:
+    assert_discrete(result, lambda k: 1 - (1 - p) ** k)
+
+
+def is_poisson(result: torch.Tensor, rate: torch.Tensor) -> None:
+    def cdf(k: Any) -> Any:
+        return np.where(k < 0, 0, torch.special.gammaincc(torch.as_tensor(k + 1), rate.double()).numpy())
+
+    assert_discrete(result, cdf)
+
+
+def is_multinomial(result: torch.Tensor, weight: torch.Tensor, count: int, replacement: bool = False) -> None:
+    chosen, shares = np.atleast_2d(result.numpy(), array(weight))
+    assert ((chosen >= 0) & (chosen < shares.shape[1])).all(), "an index is out of range"
+    shares = shares / shares.sum(1, keepdims=True)
+    own, up_to = (np.take_along_axis(each, chosen, 1) for each in (shares, shares.cumsum(1)))
+    assert (own > 0).all(), "a category of weight 0 was drawn"
+    assert replacement or np.diff(np.sort(chosen)).all(), "a category was drawn twice"
+    # Without replacement, only the first draw follows the weights.
+    draws = count if replacement else 1
+    assert_follows((up_to - own)[:, :draws], up_to[:, :draws])
+
+
+def sampler(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype], **options: Any) -> OpInfo:
+    return OpInfo(name, cases=cases, dtypes=dtypes, random=True, check=check, **options)
+
+
+RECORDS = [
+    sampler("randint", on(RANDINT, **HERE), lambda result, *args, **_: is_uniform(result, *args[:-1]), REAL),
+    sampler("randint_like", RANDINT_LIKE, lambda result, x, *bounds, **_: is_uniform(result, *bounds), REAL),
+    sampler("random_", RANDOM, lambda result, x, *bounds: is_uniform(result, *bounds), REAL),
+    sampler("randperm", on(RANDPERM, **HERE), is_permutation, REAL_NUMBERS),
+    sampler("bernoulli", BERNOULLI, is_bernoulli, FLOATS, inplace=False),
+    sampler(
+        "bernoulli",
+        BERNOULLI_IN_PLACE,
+        lambda result, x, *chance: is_bernoulli(result, *chance),
+        REAL,
+        variant="in_place",
+        op=torch.Tensor.bernoulli_,
+    ),
+    sampler("geometric", GEOMETRIC, is_geometric, REAL_NUMBERS, op=torch.Tensor.geometric_),
+    sampler("poisson", POISSON, is_poisson, FLOATS),
+    sampler("multinomial", MULTINOMIAL, is_multinomial, FLOATS),
+]
