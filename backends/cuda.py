@@ -11,6 +11,11 @@ class Cuda(Backend):
     name = "cuda"
     device = "cuda"
     by_default = True
+    script = """\
+torch.backends.cudnn.allow_tf32 = False
+torch.backends.cuda.matmul.allow_tf32 = False
+torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False"""
 
     def setup(self) -> None:
         if not torch.backends.cuda.is_built():

@@ -17,6 +17,7 @@ class Mps(Backend):
     name = "mps"
     device = "mps"
     by_default = True
+    script = ""
     dtypes = ALL - {torch.float64, torch.complex128}
     unsupported_error = rf"{Backend.unsupported_error}|(not supported|unsupported).*\bMPS\b|\bMPS\b.*(not|n't) support"
 

@@ -11,6 +11,7 @@ class Vulkan(Backend):
     by_default = True
     # Compiling one shader for the first time can take half a minute.
     timeout = 180
+    script = 'import os\nos.environ["TORCHVULKAN_STRICT"] = "1"\nimport torchvulkan'
 
     def setup(self) -> None:
         # This refuses operators that have no kernel. Other fallbacks only warn, which `fallback_warning` catches.

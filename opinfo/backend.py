@@ -41,6 +41,8 @@ class Backend:
     # Slow modules that `setup` imports and that survive a fork. After a crash they are imported once, for all later
     # processes.
     preload: Sequence[str] = ()
+    # For `opinfo repro`: Python lines that set this backend up without opinfo. They may define `run`, as below.
+    script: str | None = None
 
     def setup(self) -> None:
         """Import the extension, or raise `Unavailable`. Runs once in each process that runs samples."""

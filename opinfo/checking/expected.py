@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +24,13 @@ Slack = tuple[float, float]  # the rtol and atol of a backend's tolerance entry
 
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.cdouble() if tensor.is_complex() else tensor.double() if tensor.is_floating_point() else tensor
+
+
+class WrongElement(NamedTuple):
+    output: int
+    index: tuple[int, ...]
+    expected: complex
+    allowed: float
 
 
 class Expected:
@@ -49,6 +56,7 @@ class Expected:
         # Results already found right. Most samples of a case give the very same bytes, and need no arithmetic.
         self._accepted: list[tuple[int, bytes]] = []
         self.largest_error = 0.0
+        self.last_wrong: WrongElement | None = None
 
         self._truth = cpu
         if not record.check:
@@ -189,7 +197,12 @@ class Expected:
             wrong = np.asarray(flipped if wrong is None else wrong | flipped)
         if wrong is not None and slack and leaf.dtype in INEXACT:
             wrong = np.asarray(wrong & ~np.isclose(actual, expected, *slack))
-        return wording.differences(wrong, expected, actual, allowed) if wrong is not None and wrong.any() else None
+        if wrong is None or not wrong.any():
+            return None
+        index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+        margin = 0.0 if allowed is None else float(np.asarray(allowed)[index])
+        self.last_wrong = WrongElement(output, index, expected[index].item(), margin)
+        return wording.differences(wrong, expected, actual, allowed)
 
     def _budget(self, output: int) -> Budget:
         if output not in self._budgets:

@@ -37,9 +37,14 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
         host = Host(setup, progress)
         pipe.send(host.environment)
         while True:
-            _report(host, pipe.recv(), pipe)
-            sys.stdout.flush()
-            pipe.send(None)
+            request = pipe.recv()
+            if isinstance(request, Job):
+                _report(host, request, pipe)
+                sys.stdout.flush()
+                pipe.send(None)
+            else:
+                function, args = request
+                pipe.send([function(host, *args)])
     except (BadInput, Unavailable, DeviceLost) as error:
         pipe.send(error)
     except Exception:

@@ -33,7 +33,9 @@ def default_isolation() -> str:
     return "fork" if sys.platform == "linux" and not torch.cuda.is_initialized() else "spawn"
 
 
-class _Lost(Exception):
+class Lost(Exception):
+    """The process crashed or hung."""
+
     def __init__(self, outcome: str, message: str) -> None:
         self.outcome, self.message = outcome, message
 
@@ -44,7 +46,7 @@ class Worker:
     def __init__(self, setup: Setup, isolation: str, timeout: float) -> None:
         self._setup, self._timeout = setup, timeout
         self._context: Any = multiprocessing.get_context(isolation)
-        self._progress: Progress = self._context.RawValue(Progress)
+        self.progress: Progress = self._context.RawValue(Progress)
         self._log = tempfile.NamedTemporaryFile("r", errors="replace", prefix="opinfo-")  # noqa: SIM115
         self._process: Any = None
         self._is_forked = isolation == "fork"
@@ -57,7 +59,7 @@ class Worker:
     def _start(self) -> dict[str, str]:
         self._pipe, childs_end = self._context.Pipe()
         self._process = self._context.Process(
-            target=child.main, args=(self._setup, self._progress, childs_end, self._log.name)
+            target=child.main, args=(self._setup, self.progress, childs_end, self._log.name)
         )
         # Python warns of forking beside any thread; xdist's and the BLAS pool's hold nothing that the child uses.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -65,7 +67,7 @@ class Worker:
         childs_end.close()
         try:
             environment: dict[str, str] = self._receive(max(self._timeout, _LEAST_SETUP_SECONDS))
-        except _Lost as lost:
+        except Lost as lost:
             raise Unavailable(f"its setup {lost.message}") from None
         return environment
 
@@ -75,7 +77,7 @@ class Worker:
             try:
                 if self._process is None:
                     self._start()
-                self._progress.sample = b""
+                self.progress.sample = b""
                 with suppress(BrokenPipeError):  # a process that died since the last job is found out below
                     self._pipe.send(job)
                 while (report := self._receive(self._timeout)) is not None:
@@ -89,10 +91,10 @@ class Worker:
                 return total
             except DeviceLost as lost:
                 sample, fault = lost.sample, lost.fault
-            except _Lost as lost:
+            except Lost as lost:
                 sample, fault = (
-                    self._progress.sample.decode(),
-                    Fault(lost.outcome, self._progress.stage.decode(), lost.message),
+                    self.progress.sample.decode(),
+                    Fault(lost.outcome, self.progress.stage.decode(), lost.message),
                 )
             except Unavailable as error:
                 total.problems.append(f"the backend could not be started again: {error}")
@@ -101,22 +103,25 @@ class Worker:
                 total.problems.append(f"the backend's process was lost outside any sample: {fault and fault.message}")
                 return total
             job = replace(job, settled={**job.settled, sample: fault})
-            if self._is_forked and fault and fault.outcome == "crash":
-                # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
-                for module in ("torch._dynamo", *self._setup.adapter.make().preload):
-                    importlib.import_module(module)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """`function(host, *args)` in the child. After `Lost`, the next call gets a new process."""
+        if self._process is None:
+            self._start()
+        self._pipe.send((function, args))
+        return self._receive(self._timeout)[0]
 
     def _receive(self, timeout: float) -> Any:
-        ticks, since = self._progress.ticks, time.monotonic()
+        ticks, since = self.progress.ticks, time.monotonic()
         # A dead process does not close the pipe while a process that it started holds a copy.
         while not self._pipe.poll(min(timeout / 4, 0.25)):
             if not self._process.is_alive() and not self._pipe.poll():
                 raise self._crashed()
-            if self._progress.ticks != ticks:
-                ticks, since = self._progress.ticks, time.monotonic()
+            if self.progress.ticks != ticks:
+                ticks, since = self.progress.ticks, time.monotonic()
             elif time.monotonic() - since > timeout:
                 self._stop()
-                raise _Lost("timeout", f"did not finish in {timeout:g} s")
+                raise Lost("timeout", f"did not finish in {timeout:g} s")
         try:
             message = self._pipe.recv()
         except (EOFError, OSError):
@@ -126,12 +131,16 @@ class Worker:
             raise message
         return message
 
-    def _crashed(self) -> _Lost:
+    def _crashed(self) -> Lost:
         self._process.join(5)
         code = self._stop()
+        if self._is_forked:
+            # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
+            for module in ("torch._dynamo", *self._setup.adapter.make().preload):
+                importlib.import_module(module)
         cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         last_words = self._log.read().strip().splitlines()[-_CRASH_LOG_LINES:]
-        return _Lost("crash", "\n".join([cause, *(f"  {line[:300]}" for line in last_words)]))
+        return Lost("crash", "\n".join([cause, *(f"  {line[:300]}" for line in last_words)]))
 
     def _stop(self) -> int:
         process, self._process = self._process, None
@@ -154,7 +163,8 @@ class InProcess:
     """A backend in this very process, for debuggers. A crash ends the run."""
 
     def __init__(self, setup: Setup) -> None:
-        self._host = Host(setup, Progress())
+        self.progress = Progress()
+        self._host = Host(setup, self.progress)
         self.environment = self._host.environment
         self.on_failure: Callable[[Job, Failure, Trial], None] = lambda job, failure, trial: None
 
