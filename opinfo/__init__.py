@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opinfo.adapters import bundled_backend as bundled_backend
+    from opinfo.authoring.capturing import capture as capture
     from opinfo.backend import Backend as Backend
     from opinfo.backend import Compiler as Compiler
     from opinfo.dtypes import ALL as ALL
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the commands that only read results never load torch.
 _HOMES = {
+    "capture": "authoring.capturing",
     "bundled_backend": "adapters",
     **dict.fromkeys(["Backend", "Compiler"], "backend"),
     **dict.fromkeys(["Fallback", "Unavailable"], "errors"),

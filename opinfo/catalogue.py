@@ -17,7 +17,7 @@ from opinfo.records import Case, OpInfo, T
 from opinfo.sampling.plan import DERIVATIONS
 
 BUNDLED_TABLES = BUNDLED / "samples"
-_ACCURACIES = ("exact", "elementwise", "accumulated")
+ACCURACIES = ("exact", "elementwise", "accumulated")
 # Names go into test ids, globs and shell commands, where `/`, `+`, `@`, `*` and spaces mean something.
 _is_name = re.compile(r"[\w.]+", re.ASCII).fullmatch
 _is_row_name = re.compile(r"\w[\w.-]{0,119}", re.ASCII).fullmatch
@@ -88,8 +88,8 @@ def _records_in(module: ModuleType) -> Iterator[OpInfo]:
 def _validate(record: OpInfo) -> None:
     if not isinstance(record.name, str) or not _is_name(record.id):
         raise BadInput("a name or variant may hold only letters, digits, `_` and `.`")
-    if record.accuracy not in _ACCURACIES:
-        raise BadInput(unknown("accuracy", str(record.accuracy), _ACCURACIES))
+    if record.accuracy not in ACCURACIES:
+        raise BadInput(unknown("accuracy", str(record.accuracy), ACCURACIES))
     if not isinstance(record.dtypes, set | frozenset | list | tuple) or not record.dtypes or set(record.dtypes) - ALL:
         raise BadInput(f"`dtypes` must be a set or list of some of torch's {', '.join(names.DTYPES)}")
     if not isinstance(record.without, dict):

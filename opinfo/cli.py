@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from opinfo.errors import BadInput
+from opinfo.errors import BadInput, Unavailable
 
 # Each is a module of opinfo.commands with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
@@ -31,7 +31,7 @@ def main() -> int:
     command = parser.parse_args(sys.argv[1:2]).command
     try:
         return int(import_module(f"opinfo.commands.{command}").main(sys.argv[2:]))
-    except BadInput as error:
+    except (BadInput, Unavailable) as error:
         print(f"opinfo {command}: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -8,6 +8,7 @@ where that one stopped.
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from opinfo.backend import Backend, Compiler
@@ -53,7 +54,7 @@ class BatchRunner(Runner):
 
     def rows(self) -> Iterator[Tally]:
         tallies = list(super().rows())
-        with self._watching_warnings():
+        with self.watching_warnings():
             for batch in self._batches():
                 self._settle(batch)
         for call in self._calls.values():
@@ -66,6 +67,12 @@ class BatchRunner(Runner):
         if sample.inputs.case.is_large:  # too much memory to keep waiting
             return super()._check(sample, reference)
         self._calls.setdefault(call_of(sample), []).append(_Waiting(sample, reference, self.tally))
+
+    def check_one(self, sample: Sample, reference: Reference) -> Tally:
+        self.tally = Tally()
+        with self.watching_warnings(), suppress(BadInput):
+            super()._check(sample, reference)
+        return self.tally
 
     def _recall(self, sample: Sample, reference: Reference) -> None:
         if sample.inputs.case.is_large:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -87,18 +87,25 @@ class Runner:
         """A tally for each row, from the job's first."""
         for row in rows_in(self.record, self.dtype)[self.job.first_row :]:
             self.tally = Tally()
-            with self._watching_warnings():
+            with self.watching_warnings():
                 try:
                     self._check_row(row)
                 except BadInput as error:
                     self._note_problem(row.name, error)
             yield self.tally
 
+    def check_one(self, sample: Sample, reference: Reference) -> Tally:
+        """A sample that is in no table."""
+        self.tally = Tally()
+        with self.watching_warnings(), suppress(BadInput):
+            self._check(sample, reference)
+        return self.tally
+
     def _note_problem(self, row: str, error: BadInput) -> None:
         self.tally.problems.append(f"{self.table.path}: {self.record.id}: case {row!r}: {error}")
 
     @contextmanager
-    def _watching_warnings(self) -> Iterator[None]:
+    def watching_warnings(self) -> Iterator[None]:
         def note(message: Any, *_: Any) -> None:
             self.device.warnings.append(str(message))
 

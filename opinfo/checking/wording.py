@@ -8,6 +8,7 @@ from opinfo.dtypes import name_of
 from opinfo.sampling.forms import is_method_only
 from opinfo.sampling.inputs import Stored
 from opinfo.sampling.values import Array
+from opinfo.source import Code
 
 if TYPE_CHECKING:
     from opinfo.checking.sample import Sample
@@ -38,18 +39,13 @@ def differences(wrong: Array, expected: Array, actual: Array, allowed: Array | N
     return "\n".join(lines)
 
 
-class _Text(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def _tensor(stored: Stored) -> _Text:
+def _tensor(stored: Stored) -> Code:
     notes = ["on the CPU"] if stored.on_cpu else []
     if geometry := stored.geometry:
         notes.append(f"strides={geometry.strides}")
         notes += [f"offset={geometry.offset}"] * bool(geometry.offset) + ["conj"] * geometry.conj
     details = f"{{{', '.join(notes)}}}" if notes else ""
-    return _Text(f"{name_of(stored.values.dtype)}{list(stored.values.shape)}{details}")
+    return Code(f"{name_of(stored.values.dtype)}{list(stored.values.shape)}{details}")
 
 
 def call_text(sample: "Sample", device: str) -> str:

@@ -1,0 +1,115 @@
+"""`opinfo repro`: from a failing sample to a small script for a bug report."""
+
+import argparse
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from opinfo import settings
+from opinfo.checking.judge import Fault
+from opinfo.checking.runner import DeviceLost
+from opinfo.errors import BadInput
+from opinfo.isolation.host import Host
+from opinfo.isolation.worker import Lost, Worker
+from opinfo.outcomes import Failure
+from opinfo.repro import causes, script
+from opinfo.repro.draft import Attempt, Draft, attempt, first_draft
+from opinfo.repro.shrink import shrink
+from opinfo.source import NoSource, comment
+from opinfo.suite import Suite, Test
+
+_HEADER = "# Written by `opinfo repro`."
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="opinfo repro",
+        description="Shrink a failing sample into a script. Takes the options of a rerun command, "
+        "and picks the first failure that they select, an unexpected one if there is any.",
+    )
+    settings.add_options(parser.add_argument)
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: print the script")
+    parser.add_argument("--shrink-for", type=settings.seconds, default=60, metavar="S", help="default: 60 seconds")
+    options = parser.parse_args(arguments)
+    chosen = settings.Settings.from_options(options)
+    if not chosen.ops or chosen.isolation == "none":
+        raise BadInput("needs --op, and a worker process, which --isolation=none rules out")
+    if options.output and options.output.exists() and _HEADER.encode() not in options.output.read_bytes():
+        raise BadInput(f"{options.output}: exists, and is not a script of opinfo's; remove it or choose another name")
+    with closing(Suite(chosen)) as suite:
+        suite.start()
+        text = _reproduce(suite, *_first_failure(suite), options.shrink_for)
+    if options.output is None:
+        print(text, end="")
+        return 0
+    try:
+        options.output.write_text(text, encoding="utf-8")
+    except OSError as error:
+        print(text, end="")
+        raise BadInput(f"{options.output}: {error.strerror}") from error
+    print(text.partition("\nimport torch")[0], f"Wrote {options.output}", sep="\n")
+    return 0
+
+
+def _first_failure(suite: Suite) -> tuple[Test, Failure]:
+    expected, checked = [], 0
+    for test in (test for record in suite.records for test in suite.tests(record)):
+        verdict = suite.run(test)
+        if verdict.problems:
+            raise BadInput(verdict.problems[0])
+        if verdict.unexpected:
+            return test, verdict.unexpected[0]
+        expected += [(test, failure) for failure in verdict.failures]
+        checked += verdict.checked
+    if not expected:
+        raise BadInput(f"none of the {checked} selected samples fails")
+    return min(expected, key=lambda found: found[1].outcome in ("unsupported", "fallback"))
+
+
+def _reproduce(suite: Suite, test: Test, failure: Failure, seconds: float) -> str:
+    running = suite.running[test.backend]
+    worker = running.worker
+    assert isinstance(worker, Worker)
+
+    def try_draft(draft: Draft) -> Attempt:
+        try:
+            outcome: Attempt = worker.call(attempt, draft)
+        except Lost as lost:
+            stage = worker.progress.stage.decode()
+            is_backends = stage != "reference" or failure.stage == "reference"
+            return Attempt(Fault(lost.outcome, stage, lost.message) if is_backends else None, is_valid=is_backends)
+        except DeviceLost as lost:
+            return Attempt(lost.fault)
+        return outcome
+
+    draft = first_draft(test.record, test.dtype, failure.sample)
+    first = try_draft(draft)
+    if first.fault is None or failure.stage == "reference":
+        why = "it is the CPU's reference that is lost" if first.fault else "it passes when it runs alone"
+        raise BadInput(f"{failure.sample} failed ({failure.outcome}), but no script can be made: {why}")
+    draft = shrink(test.record, draft, lambda each: try_draft(each).signature == first.signature, seconds)
+    fault = try_draft(draft).fault or first.fault
+    # Each run of a hang costs a whole timeout.
+    depends = "not tried for a hang" if fault.outcome == "timeout" else causes.depends_on(test.record, draft, try_draft)
+    body = worker.call(_write, draft, fault, running.adapter.path)
+    facts = ", ".join(f"{key} {value}" for key, value in worker.environment.items())
+    heading = f"{test.record.id} on {test.backend}: {fault.outcome} at stage {fault.stage}\n{fault.message}"
+    notes = [heading, f"Depends on: {depends}.", f"From {failure.sample} in {test.dtype}; {facts}."]
+    if fault.outcome != "timeout" and not _fails(body):
+        notes.append("NOT CONFIRMED: this script did not fail when it was run in a new process.")
+    return f"{comment(chr(10).join(notes))}\n{_HEADER}\n{body}"
+
+
+def _write(host: Host, draft: Draft, fault: Fault, adapter: Path | None) -> str:
+    try:
+        return script.write(host, draft, fault, adapter)
+    except NoSource as error:
+        raise BadInput(f"{draft.record} cannot be written as a script: {error}") from None
+
+
+def _fails(body: str) -> bool:
+    """Not by a slip of the script's own."""
+    done = subprocess.run([sys.executable, "-"], input=body, capture_output=True, text=True, errors="replace")
+    last_line = done.stderr.strip().rpartition("\n")[2]
+    return done.returncode != 0 and not last_line.startswith(("NameError", "SyntaxError", "ModuleNotFoundError"))

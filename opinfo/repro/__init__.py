@@ -1,0 +1,1 @@
+"""Shrink a failing sample, say what the failure depends on, and write it as a script."""
