@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import json
 import math
 from functools import partial
 from operator import attrgetter
@@ -46,7 +47,9 @@ def literal(value: Any) -> str:
             return f"slice({literal(value.start)}, {literal(value.stop)}, {literal(value.step)})"
         case torch.device():
             return repr(str(value))
-        case None | bool() | int() | float() | str() | torch.dtype() | torch.memory_format() | torch.layout():
+        case str():
+            return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+        case None | bool() | int() | float() | torch.dtype() | torch.memory_format() | torch.layout():
             return repr(value)
         case _ if value is Ellipsis:
             return "..."

@@ -20,7 +20,7 @@ from opinfo.errors import BadInput
 from opinfo.records import DEVICE, Case, Function, OpInfo, T
 from opinfo.sampling.forms import forms_of
 from opinfo.sampling.layouts import dense_strides
-from opinfo.source import Code, NoSource, comment
+from opinfo.source import Code, NoSource, comment, literal
 
 _HEADER = "# Written by opinfo.capture(): the distinct calls of a model, without its data."
 # Their arguments are the model's data, or their result is by definition on another device.
@@ -145,7 +145,7 @@ def _table(recorder: _Recorder, label: str) -> str:
     notes = [f"Left out, in some or all of its calls: {name}: {why}" for name, why in recorder.left_out.items()]
     listed = "".join(f"{textwrap.indent(text, '    ')},\n" for text in records.values())
     reason = next(iter(_AS_CALLED.values()))
-    body = f"AS_CALLED = dict.fromkeys({list(_AS_CALLED)}, {reason!r})\n\nRECORDS = [\n{listed}]"
+    body = f"AS_CALLED = dict.fromkeys({literal(list(_AS_CALLED))}, {literal(reason)})\n\nRECORDS = [\n{listed}]"
     return file_source("\n".join([_HEADER, *map(comment, notes)]), body)
 
 

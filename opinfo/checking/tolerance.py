@@ -129,7 +129,8 @@ class Budget:
         size = max([1.0, *map(typical, magnitudes)])
         cap = self._unit * 4 * size
         seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(to_array(self._cpu) - self.truth)).max()
-        lost: Array | float = cap if rule.cancels else min(cap, seen_on_cpu)
+        # In float64 the CPU is its own truth, so its error cannot be seen.
+        lost: Array | float = cap if rule.cancels or self._eps < _FLOAT32_EPS else min(cap, seen_on_cpu)
         if rule.is_gradient and rule.precision in HALVES:
             # Many of torch's backward kernels add into the half-precision gradient itself, by design.
             lost = np.maximum(lost, np.fmin(seen_on_cpu, self._eps * rule.terms * (self._scale + size)))
