@@ -41,7 +41,7 @@ def _kind(make: Callable[..., torch.Tensor]) -> Callable[..., T]:
 
 def _spaced(x: torch.Tensor, first: float, last: float) -> torch.Tensor:
     """A spectrum without close neighbours, which differs a little from one matrix of a batch to the next."""
-    return torch.linspace(first, last, min(x.shape[-2:]), dtype=torch.float64) * (1 + x[..., :1, :1].real / 32)
+    return torch.linspace(first, last, min(x.shape[-2:]), dtype=torch.float64) * (1 + x[..., :1, :1].real.tanh() / 8)
 
 
 def _dominant(x: torch.Tensor) -> torch.Tensor:

@@ -7,7 +7,6 @@ from torch.linalg import LinAlgError
 
 from opinfo import Case, OpInfo, T
 
-from ._dtypes import INEXACT
 from ._matrices import (
     NOT_POSITIVE,
     SINGULAR,
@@ -65,7 +64,7 @@ LU_UNPACK = [
     Case("square",           T(4, 4),       pivots(3, 4, 3, 4)).exhaustive(),
     Case("tall_batch",       T(2, 4, 2),    pivots([4, 3], [1, 4])),
     Case("wide",             T(2, 5),       pivots(2, 2),          unpack_pivots=False),
-    Case("pivots_only",      T(33, 33, grad=False), pivots(*[33] * 33), unpack_data=False).only(INEXACT),
+    Case("pivots_only",      T(33, 33, grad=False), pivots(*[33] * 33), unpack_data=False),
     Case("pivot_too_high",   T(2, 2),       pivots(3, 2)).raises(RuntimeError),
 ]
 
@@ -147,7 +146,7 @@ RECORDS = [
     lapack("linalg.lu_factor", [*LU, Case("singular", SINGULAR).raises(RuntimeError)]),
     lapack("linalg.lu_factor_ex", LU + LU_EX),
     lapack("lu", LEGACY_LU),
-    OpInfo("lu_unpack", cases=LU_UNPACK, dtypes=INEXACT),
+    OpInfo("lu_unpack", cases=LU_UNPACK),
     lapack("linalg.ldl_factor", LDL, invariants=ldl_invariants),
     lapack("linalg.ldl_factor_ex", LDL, invariants=ldl_invariants),
     lapack("linalg.qr", QR + QR_MODES, invariants=qr_invariants, grad_of=squared_magnitudes),

@@ -9,6 +9,11 @@ from opinfo import Case, T
 
 from ._matrices import SINGULAR, cholesky_factor, dominant, indefinite, lapack, pivots, regular, shuffled, where_solved
 
+
+def invertible_6_by_6(x: torch.Tensor) -> torch.Tensor:
+    return x / 8 + 4 * torch.eye(6).view(x.shape)
+
+
 # fmt: off
 SQUARE = [
     Case("matrix",           regular(5, 5)).exhaustive(),
@@ -78,9 +83,9 @@ CHOLESKY_INVERSE = [
 
 LU_SOLVE = [
     Case("matrix",           dominant(4, 4),       pivots(3, 4, 3, 4),           T(4, 2)).exhaustive(),
-    Case("adjoint_batch",    dominant(2, 3, 3),    pivots([2, 3, 3], [3, 2, 3]), T(3, 2),      adjoint=True),
-    Case("right",            dominant(3, 3),       pivots(2, 3, 3),              T(2, 4, 3),   left=False),
-    Case("right_adjoint_33", dominant(33, 33),     pivots(*[33] * 33),           T(2, 33),     left=False, adjoint=True),
+    Case("adjoint_batch",    dominant(2, 3, 3),    pivots([2, 3, 3], [3, 2, 3]), T(3, 2),     adjoint=True),
+    Case("right",            dominant(3, 3),       pivots(2, 3, 3),              T(2, 4, 3),  left=False),
+    Case("right_adjoint_33", dominant(33, 33),     pivots(*[33] * 33),           T(2, 33),    left=False, adjoint=True),
     Case("int64_pivots",     dominant(2, 2),       T(values=[1, 2], dtype=torch.int64), T(2, 1)).raises(RuntimeError),
 ]
 LEGACY_LU_SOLVE = [
@@ -107,14 +112,12 @@ LSTSQ_SOLUTION = [
 ]
 
 TENSORINV = [
-    Case("4d",               T(2, 3, 3, 2, make=lambda x: x.reshape(6, 6).div(8).add(3 * torch.eye(6)).view(x.shape)))
-        .exhaustive(),
+    Case("4d",               T(2, 3, 3, 2, make=invertible_6_by_6)).exhaustive(),
     Case("matrix",           regular(4, 4),        ind=1),
     Case("not_square",       T(2, 3, 4),           ind=1).raises(RuntimeError),
 ]
 TENSORSOLVE = [
-    Case("3d",               T(2, 3, 6, make=lambda x: x.reshape(6, 6).div(8).add(3 * torch.eye(6)).view(x.shape)),
-         T(2, 3)).exhaustive(),
+    Case("3d",               T(2, 3, 6, make=invertible_6_by_6), T(2, 3)).exhaustive(),
     Case("moved_dims",       regular(4, 4),        T(4),           dims=(0,)),
     Case("not_square",       T(2, 3, 4),           T(2)).raises(RuntimeError),
 ]

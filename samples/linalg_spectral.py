@@ -10,6 +10,7 @@ from opinfo import Case, T
 from ._matrices import diagonalisable, indefinite, lapack, regular
 
 ROTATION = T(values=[[1, -2, 0], [2, 1, 1], [0, 0, 3]])
+TOLERANCES = T(values=[0.4, 0.1], dtype=torch.float32, grad=False)
 
 # fmt: off
 EIGH = [
@@ -62,7 +63,7 @@ PCA = [
 CUT_OFF = [
     Case("rank_2",           regular(2, 5, 4, rank=2),          rtol=1e-3),
     Case("absolute",         regular(3, 3),                     atol=0.8),
-    Case("tensor_tolerance", regular(2, 3, 3),                  rtol=T(values=[0.4, 0.1], dtype=torch.float32, grad=False)),
+    Case("tensor_tolerance", regular(2, 3, 3),                  rtol=TOLERANCES),
     Case("hermitian",        indefinite(3, 3, uplo="L"),        hermitian=True),
     Case("zeros",            T(2, 3, values=0)),
 ]

@@ -95,7 +95,8 @@ RECORDS = [
     OpInfo("nn.functional.softmin", cases=BASIC, dtypes=FLOATS, accuracy="accumulated"),
     with_dtype("softmax", REAL),
     with_dtype("log_softmax", REAL),
-    with_dtype("nn.functional.softmin", REAL - BOOL),
+    # It negates before it casts, in Python, so uint8 wraps around whatever the backend.
+    with_dtype("nn.functional.softmin", REAL - BOOL - {torch.uint8}),
     OpInfo("_softmax_backward_data", cases=BACKWARD, dtypes=FLOATS, accuracy="accumulated"),
     # Attention's softmax, in which a row of nothing but -inf gives zeros.
     OpInfo(
