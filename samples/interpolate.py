@@ -1,0 +1,144 @@
+"""Resizing, in each of `interpolate`'s modes."""
+
+from collections.abc import Collection
+from typing import Any
+
+import torch
+
+from opinfo import FLOATS, Case, OpInfo, T
+
+from ._dtypes import FULL_FLOATS, TILED
+from ._restricted import restricted
+
+WITH_BYTES = FLOATS | {torch.uint8}
+
+
+# fmt: off
+def nearest(mode: str) -> list[Case]:
+    return [
+        Case("doubles",            T(2, 3, 3, 4),      scale_factor=2, mode=mode).exhaustive(),
+        Case("up_and_down",        T(2, 5, 3, 8),      size=(7, 3), mode=mode),
+        Case("fractional_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode),
+        Case("recomputed_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, recompute_scale_factor=True),
+        Case("same_size",          T(1, 2, 3, 4),      size=(3, 4), mode=mode),
+        Case("from_and_to_1",      T(2, 2, 1, 5),      size=(3, 1), mode=mode),
+        Case("1d",                 T(2, 3, 5),         size=13, mode=mode),
+        Case("1d_scale",           T(2, 2, 9),         scale_factor=0.7, mode=mode),
+        Case("3d",                 T(2, 2, 2, 5, 3),   size=(3, 2, 7), mode=mode),
+        Case("3d_scale",           T(1, 2, 3, 2, 5),   scale_factor=(1.7, 2, 0.7), mode=mode),
+        Case("empty_batch",        T(0, 2, 3, 3),      size=4, mode=mode),
+        Case("width_past_2_16",    T(1, 1, 1, 32769),  scale_factor=(1, 2), mode=mode).only(torch.float16, torch.float32),
+
+        Case("zero_size",          T(1, 2, 3, 3),      size=(0, 2), mode=mode).raises(RuntimeError),
+        Case("empty_height",       T(1, 2, 0, 3),      size=2, mode=mode).raises(RuntimeError),
+        Case("align_corners",      T(1, 2, 3, 3),      size=2, mode=mode, align_corners=True).raises(ValueError),
+    ]
+
+
+def planar(mode: str) -> list[Case]:
+    """Long rows scale by a power of two, so that a source coordinate has no rounding error to grow with the length."""
+    return [
+        Case("doubles",            T(2, 3, 3, 4),      scale_factor=2, mode=mode).exhaustive(),
+        Case("up_and_down",        T(2, 5, 3, 8),      size=(7, 3), mode=mode),
+        Case("aligned",            T(2, 2, 3, 8),      size=(7, 3), mode=mode, align_corners=True),
+        Case("fractional_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode),
+        Case("aligned_scale",      T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, align_corners=True),
+        Case("recomputed_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, recompute_scale_factor=True),
+        Case("same_height",        T(1, 2, 3, 4),      size=(3, 6), mode=mode),
+        Case("from_and_to_1",      T(2, 2, 1, 5),      size=(3, 1), mode=mode),
+        Case("aligned_from_and_to_1", T(2, 2, 1, 5),   size=(3, 1), mode=mode, align_corners=True),
+        Case("antialias_down",     T(2, 3, 7, 9),      size=(3, 2), mode=mode, antialias=True).only(FULL_FLOATS),
+        Case("antialias_up_and_down", T(1, 2, 3, 9),   scale_factor=(1.7, 0.6), mode=mode, antialias=True).only(FULL_FLOATS),
+        Case("antialias_aligned",  T(1, 2, 7, 4),      size=(3, 6), mode=mode, antialias=True, align_corners=True).only(FULL_FLOATS),
+        Case("empty_batch",        T(0, 2, 3, 3),      size=4, mode=mode),
+        Case("channels_33",        T(1, 33, 2, 2),     size=(3, 2), mode=mode).only(TILED),
+        Case("width_past_2_16",    T(1, 1, 1, 32769),  scale_factor=(1, 2), mode=mode).only(torch.float32),
+
+        Case("zero_size",          T(1, 2, 3, 3),      size=(0, 2), mode=mode).raises(RuntimeError),
+        Case("empty_channels",     T(1, 0, 3, 3),      size=2, mode=mode).raises(RuntimeError),
+    ]
+
+
+NEAREST = [
+    Case("channels_65537",         T(1, 65537, 1, 1),  size=(1, 2)).only(torch.float32),
+    Case("output_past_2_31",       T(1, 2, 16385, 16385), scale_factor=2).only(torch.uint8).large(),
+    Case("size_and_scale",         T(1, 2, 3, 3),      size=2, scale_factor=2).raises(ValueError),
+]
+LINEAR = [
+    Case("up",                     T(2, 3, 5),         size=13, mode="linear").exhaustive(),
+    Case("aligned_down",           T(2, 2, 9),         size=4, mode="linear", align_corners=True),
+    Case("fractional_scale",       T(1, 2, 7),         scale_factor=1.7, mode="linear"),
+    Case("recomputed_scale",       T(1, 2, 7),         scale_factor=0.6, mode="linear", recompute_scale_factor=True),
+    Case("aligned_to_1",           T(2, 2, 5),         size=1, mode="linear", align_corners=True),
+    Case("from_1",                 T(2, 2, 1),         size=3, mode="linear"),
+    Case("length_2050",            T(1, 1, 1025),      scale_factor=2, mode="linear").only(TILED),
+
+    Case("antialias",              T(1, 2, 5),         size=2, mode="linear", antialias=True).raises(ValueError),
+]
+TRILINEAR = [
+    Case("up_and_down",            T(2, 2, 2, 5, 3),   size=(3, 2, 5), mode="trilinear").exhaustive(),
+    Case("aligned",                T(1, 2, 2, 5, 3),   size=(4, 3, 1), mode="trilinear", align_corners=True),
+    Case("fractional_scale",       T(1, 2, 3, 1, 5),   scale_factor=(1.7, 2, 0.7), mode="trilinear"),
+    Case("empty_batch",            T(0, 2, 2, 2, 2),   size=3, mode="trilinear"),
+
+    Case("zero_size",              T(1, 1, 2, 2, 2),   size=(2, 0, 2), mode="trilinear").raises(RuntimeError),
+]
+AREA = [
+    Case("2d",                     T(2, 2, 5, 7),      size=(3, 4), mode="area").exhaustive(),
+    Case("1d_up",                  T(2, 2, 5),         scale_factor=1.7, mode="area"),
+    Case("3d",                     T(1, 2, 4, 3, 5),   scale_factor=0.5, mode="area"),
+]
+LANCZOS = [
+    Case("up_and_down",            T(2, 2, 4, 9),      size=(7, 4), mode="lanczos", antialias=True).exhaustive(),
+    Case("fractional_scale",       T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode="lanczos", antialias=True),
+]
+UPSAMPLE = [
+    Case("size",                   T(2, 2, 3, 4),      size=(5, 7)).exhaustive(),
+    Case("scale",                  T(1, 2, 3, 2),      scale_factor=2),
+]
+# Bicubic overshoots, and kernels may clamp after each pass, so its values stay clear of 0 and 255.
+BYTES = [
+    Case("bilinear",               T(2, 3, 5, 9),      size=(7, 4), mode="bilinear").exhaustive(),
+    Case("bilinear_antialias",     T(1, 4, 7, 35),     size=(3, 17), mode="bilinear", antialias=True),
+    Case("bilinear_aligned",       T(1, 5, 3, 4),      scale_factor=2, mode="bilinear", align_corners=True),
+    Case("bicubic_antialias",      T(1, 3, 5, 9, low=64, high=192), size=(7, 4), mode="bicubic", antialias=True),
+]
+# The arguments after the input: output_size, align_corners, and the scale of each dimension.
+ANTIALIASED = [
+    Case("down",                   T(2, 3, 7, 9),      (3, 4), False).exhaustive(),
+    Case("aligned_up",             T(1, 2, 3, 4),      (5, 6), True),
+    Case("given_scales",           T(1, 2, 5, 7),      (8, 4), False, 1.7, 0.6),
+]
+# fmt: on
+
+INTERPOLATE = "nn.functional.interpolate"
+
+
+def near_the_float_result(result: torch.Tensor, x: torch.Tensor, **kwargs: Any) -> None:
+    """A kernel for bytes may use fixed-point weights, and round after each of its two passes."""
+    error = (result - torch.nn.functional.interpolate(x.double(), **kwargs)).abs().max()
+    assert error <= 1.25, f"{error:.2f} away from the result in float64"
+
+
+def antialiased(*args: Any, **kwargs: Any) -> Any:
+    return torch.ops.aten._upsample_bilinear2d_aa(*args, **kwargs)
+
+
+def blend(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
+    return OpInfo(name, cases=restricted(cases, dtypes), dtypes=dtypes, accuracy="accumulated", **fields)
+
+
+RECORDS = [
+    OpInfo(INTERPOLATE, variant="nearest", cases=nearest("nearest") + NEAREST, dtypes=WITH_BYTES, signed_zeros=True),
+    OpInfo(INTERPOLATE, variant="nearest-exact", cases=nearest("nearest-exact"), dtypes=WITH_BYTES, signed_zeros=True),
+    blend(INTERPOLATE, LINEAR, variant="linear"),
+    blend(INTERPOLATE, planar("bilinear"), variant="bilinear"),
+    blend(INTERPOLATE, planar("bicubic"), variant="bicubic"),
+    blend(INTERPOLATE, TRILINEAR, variant="trilinear"),
+    blend(INTERPOLATE, AREA, variant="area"),
+    blend(INTERPOLATE, LANCZOS, FULL_FLOATS, variant="lanczos"),
+    blend(INTERPOLATE, BYTES, {torch.uint8}, variant="bytes", check=near_the_float_result),
+    OpInfo("nn.functional.upsample_nearest", cases=UPSAMPLE, dtypes=WITH_BYTES, signed_zeros=True),
+    blend("nn.functional.upsample_bilinear", UPSAMPLE),
+    blend("_upsample_bilinear2d_aa", ANTIALIASED, FULL_FLOATS, op=antialiased),
+]
