@@ -11,7 +11,7 @@ from ._dtypes import FULL_FLOATS, TILED
 
 def off_the_edges(coordinates: torch.Tensor) -> torch.Tensor:
     """Odd multiples of 1/32: exact in every dtype, and never on a pixel's centre or edge, where the gradient jumps."""
-    return ((coordinates * 16).floor() + 0.5) / 16
+    return ((coordinates.real * 16).floor() + 0.5) / 16
 
 
 Grid = partial(T, low=-1.5, high=1.5, make=off_the_edges)

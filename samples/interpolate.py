@@ -130,7 +130,7 @@ def blend(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS
 
 RECORDS = [
     OpInfo(INTERPOLATE, variant="nearest", cases=nearest("nearest") + NEAREST, dtypes=WITH_BYTES, signed_zeros=True),
-    OpInfo(INTERPOLATE, variant="nearest-exact", cases=nearest("nearest-exact"), dtypes=WITH_BYTES, signed_zeros=True),
+    OpInfo(INTERPOLATE, variant="nearest_exact", cases=nearest("nearest-exact"), dtypes=WITH_BYTES, signed_zeros=True),
     blend(INTERPOLATE, LINEAR, variant="linear"),
     blend(INTERPOLATE, planar("bilinear"), variant="bilinear"),
     blend(INTERPOLATE, planar("bicubic"), variant="bicubic"),

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from functools import partial
 from math import inf
+from typing import Any
 
 import torch
 
@@ -130,8 +131,12 @@ TRIPLET_WITH_DISTANCE = [
 # fmt: on
 
 
-def loss(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS) -> OpInfo:
-    return OpInfo(f"nn.functional.{name}", cases=restricted(cases, dtypes), dtypes=dtypes, accuracy="accumulated")
+def loss(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
+    cases = restricted(cases, dtypes)
+    return OpInfo(f"nn.functional.{name}", cases=cases, dtypes=dtypes, accuracy="accumulated", **fields)
+
+
+NARROW_STEPS = {"mixed": "the first steps run in an operand's own dtype, where an integer wraps and a half rounds"}
 
 
 RECORDS = [
@@ -147,8 +152,8 @@ RECORDS = [
     loss("soft_margin_loss", SOFT_MARGIN),
     loss("multilabel_soft_margin_loss", MULTILABEL_SOFT_MARGIN),
     loss("hinge_embedding_loss", HINGE),
-    loss("margin_ranking_loss", RANKING),
-    loss("cosine_embedding_loss", COSINE),
+    loss("margin_ranking_loss", RANKING, without=NARROW_STEPS),
+    loss("cosine_embedding_loss", COSINE, without=NARROW_STEPS),
     loss("triplet_margin_loss", TRIPLET),
     loss("triplet_margin_with_distance_loss", TRIPLET_WITH_DISTANCE),
 ]

@@ -16,7 +16,7 @@ SIGNED = REAL - BOOL - {torch.uint8}
 Negative = partial(T, low=-100, high=-1)
 Index = partial(T, dtype=torch.int64)
 # Where each fractional window starts. Multiples of 1/8 are the same number in every dtype.
-Starts = partial(T, low=0, high=1, make=lambda x: (x * 8).floor() / 8, grad=False)
+Starts = partial(T, low=0, high=1, make=lambda x: (x.real * 8).floor() / 8, grad=False)
 
 # fmt: off
 MAX_1D = [
