@@ -16,6 +16,7 @@ TRANSPOSED_1D = [
     Case("every_argument",      T(2, 4, 5),          W(4, 3, 3),          T(6), stride=3, padding=2, output_padding=1, groups=2, dilation=2),
     Case("unbatched",           T(3, 4),             W(3, 2, 4),          stride=2, padding=1),
     Case("depthwise",           T(1, 5, 4),          W(5, 1, 2),          stride=3, output_padding=2, groups=5),
+    Case("kernel_33",           T(1, 2, 3),          W(2, 1, 33),         T(1), stride=16, padding=8),
     Case("empty_batch",         T(0, 2, 4),          W(2, 3, 3),          T(3)),
     Case("length_past_2_16",    T(1, 1, 32769),      W(1, 1, 3),          stride=2).only(torch.float32),
 
@@ -26,6 +27,9 @@ TRANSPOSED_2D = [
     Case("plain",               T(2, 3, 3, 4),       W(3, 2, 3, 2),       T(2)).exhaustive(),
     Case("every_argument",      T(2, 4, 3, 4),       W(4, 3, 3, 2),       T(6), stride=(3, 2), padding=(1, 2), output_padding=(2, 1), groups=2, dilation=(2, 3)),
     Case("doubles",             T(1, 5, 3, 4),       W(5, 3, 3, 3),       stride=2, padding=1, output_padding=1),
+    Case("grouped",             T(1, 6, 3, 3),       W(6, 2, 3, 3),       T(4), padding=1, groups=2),
+    Case("one_pixel",           T(2, 5, 1, 1),       W(5, 3, 4, 4)),
+    Case("dilated",             T(1, 2, 3, 4),       W(2, 3, 3, 2),       padding=1, dilation=2),
     Case("unbatched",           T(2, 3, 2),          W(2, 3, 4, 4),       T(3), stride=2, padding=1),
     Case("depthwise_times_2",   T(2, 3, 3, 2),       W(3, 2, 2, 2),       stride=2, groups=3),
     Case("pointwise_strided",   T(1, 17, 2, 3),      W(17, 2, 1, 1),      T(2), stride=(2, 3), output_padding=(1, 0)),
@@ -44,6 +48,7 @@ TRANSPOSED_3D = [
     Case("plain",               T(2, 2, 2, 3, 2),    W(2, 3, 2, 1, 3),    T(3)).exhaustive(),
     Case("every_argument",      T(1, 4, 2, 3, 2),    W(4, 1, 2, 3, 2),    T(2), stride=(1, 2, 3), padding=(0, 2, 1), output_padding=(0, 1, 2), groups=2, dilation=(2, 1, 3)),
     Case("unbatched",           T(3, 2, 2, 3),       W(3, 2, 2, 2, 2),    stride=2),
+    Case("doubles",             T(1, 3, 2, 2, 3),    W(3, 2, 3, 3, 3),    T(2), stride=2, padding=1, output_padding=1),
     Case("empty_batch",         T(0, 2, 2, 2, 2),    W(2, 3, 2, 2, 2)),
 
     Case("wrong_channels",      T(1, 3, 2, 2, 2),    W(2, 2, 2, 2, 2)).raises(RuntimeError),
@@ -61,6 +66,7 @@ UNFOLD = [
     Case("only_padding",        T(1, 2, 1, 1),       2,                   dilation=2, padding=1),
     Case("empty_batch",         T(0, 2, 3, 3),       2),
     Case("width_1027",          T(1, 1, 1, 1027),    (1, 3)).only(TILED),
+    Case("plane_past_2_16",     T(1, 1, 257, 258),   (1, 2),              stride=(1, 2)).only(torch.float32),
 
     Case("kernel_too_large",    T(1, 2, 3, 3),       4).raises(RuntimeError),
     Case("zero_stride",         T(1, 2, 3, 3),       2,                   stride=0).raises(RuntimeError),

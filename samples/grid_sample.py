@@ -40,6 +40,9 @@ GRID_SAMPLE = [
     Case("past_int32",               T(1, 2, 3, 3, low=-4, high=4), PAST_INT32, padding_mode="border", align_corners=False).only(FLOATS - {torch.float16}),
     Case("empty_batch",              T(0, 2, 3, 3),    T(0, 2, 2, 2),          align_corners=False),
     Case("points_1025",              T(1, 1, 4, 5),    Grid(1, 1, 1025, 2),    align_corners=False).only(TILED),
+    Case("no_points",                T(1, 2, 3, 3),    T(1, 0, 2, 2),          align_corners=False),
+    Case("channels_33",              T(1, 33, 2, 3),   Grid(1, 1, 3, 2),       align_corners=False).only(TILED),
+    Case("plane_past_2_16",          T(1, 1, 258, 258), Grid(1, 2, 9, 2),      mode="nearest", align_corners=False).only(torch.float32),
     Case("3d",                       T(2, 2, 3, 4, 2), Grid(2, 2, 3, 2, 3),    align_corners=False),
     Case("3d_border_aligned",        T(1, 2, 3, 4, 2), Grid(1, 2, 3, 2, 3),    padding_mode="border", align_corners=True),
     Case("3d_reflection",            T(1, 2, 3, 4, 2), FarGrid(1, 2, 3, 2, 3), padding_mode="reflection", align_corners=False),
@@ -71,11 +74,12 @@ AFFINE_GRID = [
 ]
 # fmt: on
 
-sampler = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated")
+# The weights are computed in the dtype itself, and a bicubic one is a polynomial whose terms cancel.
+sampler = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated", ulps=16)
 
 RECORDS = [
     sampler("nn.functional.grid_sample", cases=GRID_SAMPLE),
     sampler("grid_sampler_2d", cases=SAMPLER_2D),
     sampler("grid_sampler_3d", cases=SAMPLER_3D),
-    sampler("nn.functional.affine_grid", cases=AFFINE_GRID),
+    OpInfo("nn.functional.affine_grid", cases=AFFINE_GRID, dtypes=FLOATS, accuracy="accumulated"),
 ]

@@ -17,6 +17,8 @@ Weight = partial(T, low=0.25, high=3, grad=False)
 Positive = partial(T, low=0.25, high=4)
 Sign = partial(T, make=lambda x: torch.where(x.real > 0, 1, -1), grad=False)
 
+NARROW_STEPS = {"mixed": "the first steps run in an operand's own dtype, where an integer wraps and a half rounds"}
+
 # fmt: off
 DIFFERENCE = [
     Case("mean",               T(5, 7),           T(5, 7)).exhaustive(),
@@ -24,12 +26,14 @@ DIFFERENCE = [
     Case("sum",                T(1025),           T(1025), reduction="sum"),
     Case("broadcast",          T(3, 1),           T(2, 1, 4)),
     Case("0d",                 T(),               T()),
+    Case("broadcast_none",     T(2, 3, 4),        T(3, 1), reduction="none"),
+    Case("5d_sum",             T(2, 3, 1, 2, 3),  T(2, 3, 1, 2, 3), reduction="sum"),
     Case("empty_mean",         T(0, 3),           T(0, 3)),
     Case("empty_sum",          T(3, 0),           T(3, 0), reduction="sum"),
 
     Case("wrong_shape",        T(2, 3),           T(2, 4)).raises(RuntimeError),
 ]
-WEIGHTED = Case("weighted",    T(3, 5),           T(3, 5), weight=Weight(3, 5))
+WEIGHTED = Case("weighted",    T(3, 5),           T(3, 5), weight=Weight(3, 5)).without("mixed", reason=NARROW_STEPS["mixed"])
 LONG = Case("mean_65537",      T(65537),          T(65537)).only(torch.float16, torch.float32)
 SMOOTH_L1 = [
     Case("beta",               T(33),             T(33), beta=2.5, reduction="none"),
@@ -49,6 +53,10 @@ BINARY = [
     Case("sum",                Probability(1025), Probability(1025), reduction="sum").only(TILED),
     Case("log_is_clamped",     T(values=[0, 1, 0, 1, 0], grad=False), T(values=[1, 0, 0, 1, 0.5], grad=False), reduction="none"),
     Case("0d",                 Probability(),     Probability()),
+    Case("size_1_dims_none",   Probability(1, 5, 1), Probability(1, 5, 1), reduction="none"),
+    Case("5d_weighted_sum",    Probability(2, 2, 1, 2, 3), Probability(2, 2, 1, 2, 3), Weight(3), reduction="sum"),
+    Case("near_0",             Probability(9, low=1e-7, high=1e-6), T(9, values=0, grad=False), reduction="none").only(torch.float32),
+    Case("mean_65537",         Probability(65537), Probability(65537)).only(torch.float16, torch.float32),
     Case("empty",              T(0, 3),           T(0, 3)),
 
     Case("input_past_1",       T(values=[0.5, 1.5]), Probability(2)).raises(RuntimeError),
@@ -136,20 +144,17 @@ def loss(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS,
     return OpInfo(f"nn.functional.{name}", cases=cases, dtypes=dtypes, accuracy="accumulated", **fields)
 
 
-NARROW_STEPS = {"mixed": "the first steps run in an operand's own dtype, where an integer wraps and a half rounds"}
-
-
 RECORDS = [
     loss("mse_loss", [*DIFFERENCE, WEIGHTED, LONG]),
     loss("l1_loss", [*DIFFERENCE, WEIGHTED], INEXACT),
-    loss("smooth_l1_loss", DIFFERENCE + SMOOTH_L1),
+    loss("smooth_l1_loss", [*DIFFERENCE, *SMOOTH_L1, LONG]),
     loss("huber_loss", [*DIFFERENCE, *HUBER, WEIGHTED]),
     loss("binary_cross_entropy", BINARY),
     loss("binary_cross_entropy_with_logits", LOGITS),
     loss("kl_div", KL_DIV),
     loss("poisson_nll_loss", POISSON),
-    loss("gaussian_nll_loss", GAUSSIAN),
-    loss("soft_margin_loss", SOFT_MARGIN),
+    loss("gaussian_nll_loss", GAUSSIAN, without=NARROW_STEPS),
+    loss("soft_margin_loss", SOFT_MARGIN, without=NARROW_STEPS),
     loss("multilabel_soft_margin_loss", MULTILABEL_SOFT_MARGIN),
     loss("hinge_embedding_loss", HINGE),
     loss("margin_ranking_loss", RANKING, without=NARROW_STEPS),

@@ -7,7 +7,7 @@ import torch
 
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
-from ._dtypes import FULL_FLOATS, INEXACT, NUMBERS, TILED
+from ._dtypes import FULL_FLOATS, INEXACT, TILED
 from ._restricted import restricted
 
 F32 = torch.float32
@@ -21,6 +21,8 @@ LAYER = [
     Case("three_dims",         T(2, 3, 2, 3),    (3, 2, 3), T(3, 2, 3), T(3, 2, 3)),
     Case("whole_input",        T(6),             (6,), T(6), T(6)),
     Case("5d",                 T(2, 2, 1, 3, 4), (3, 4)),
+    Case("4d_last_dim",        T(2, 3, 2, 4),    (4,), T(4), T(4), eps=1e-12),
+    Case("width_4100",         T(2, 4100),       (4100,), T(4100), T(4100)).only(TILED),
     Case("width_1",            T(4, 1),          (1,), T(1), T(1), eps=0.5),
     Case("float32_parameters", T(3, 7),          (7,), T(7, dtype=F32), T(7, dtype=F32)).only(HALVES),
     Case("empty_batch",        T(0, 4),          (4,), T(4), T(4)),
@@ -48,6 +50,8 @@ NATIVE_LAYER = [
 RMS = [
     Case("weight",             T(2, 3, 7),       (7,), T(7), eps=1e-6).exhaustive(),
     Case("default_eps",        T(5, 8, low=1, high=9), (8,)),
+    Case("default_eps_matters", T(2, values=2**-12, grad=False), (2,)).gives([3**-0.5] * 2).only(F32),
+    Case("5d_width_4",         T(2, 1, 2, 3, 4), (4,), T(4), eps=1e-5),
     Case("two_dims",           T(2, 3, 2, 5),    (2, 5), T(2, 5), eps=0.5),
     Case("whole_input",        T(33),            (33,), eps=1e-5),
     Case("square_overflows_half", T(2, 8, low=200, high=900), (8,), T(8), eps=1e-5).only(FLOATS),
@@ -64,6 +68,8 @@ GROUP = [
     Case("group_a_channel",    T(2, 3, 2, 3),    3, T(3)),
     Case("2d_bias",            T(3, 8),          2, None, T(8)),
     Case("5d",                 T(1, 4, 2, 1, 3), 2, T(4), T(4)),
+    Case("4d_plain",           T(2, 4, 3, 3),    2),
+    Case("one_pixel",          T(2, 16, 1, 1),   2, T(16), T(16), eps=1e-3),
     Case("float32_parameters", T(2, 4, 3),       2, T(4, dtype=F32), T(4, dtype=F32)).only(HALVES),
     Case("empty_batch",        T(0, 4, 3),       2, T(4), T(4)),
     Case("groups_33",          T(1, 66, 3),      33, T(66)),
@@ -129,5 +135,5 @@ RECORDS = [
     norm("nn.functional.local_response_norm", cases=restricted(LOCAL_RESPONSE, FLOATS)),
     norm("nn.functional.normalize", cases=NORMALIZE, dtypes=INEXACT),
     norm("nn.functional.cosine_similarity", cases=COSINE),
-    norm("nn.functional.pairwise_distance", cases=PAIRWISE, dtypes=NUMBERS),
+    norm("nn.functional.pairwise_distance", cases=restricted(PAIRWISE, INEXACT), dtypes=INEXACT),
 ]

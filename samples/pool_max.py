@@ -38,6 +38,9 @@ MAX_2D = [
     Case("overlapping",          T(1, 5, 6, 7),        3, stride=2, padding=1),
     Case("every_argument",       T(2, 2, 7, 8),        (3, 2), stride=(2, 3), padding=(1, 0), dilation=(2, 3), ceil_mode=True, return_indices=True),
     Case("dilated",              T(1, 2, 6, 7),        2, stride=1, padding=1, dilation=(2, 3)),
+    Case("whole_plane",          T(2, 5, 3, 4),        (3, 4), return_indices=True),
+    Case("ceil_indices",         T(2, 2, 6, 8),        3, stride=2, ceil_mode=True, return_indices=True),
+    Case("one_channel_one_row",  T(2, 1, 1, 9),        (1, 3), stride=(1, 2), padding=(0, 1)),
     Case("negative_padded",      Negative(1, 2, 4, 5), 3, stride=1, padding=1, return_indices=True).only(SIGNED),
     Case("negative_ceil",        Negative(1, 2, 5, 7), (2, 3), ceil_mode=True).only(SIGNED),
     Case("minus_infinity",       T(1, 2, 3, 4, values=-float("inf"), grad=False), 2, padding=1, return_indices=True).only(FLOATS),
@@ -63,6 +66,8 @@ MAX_3D = [
     Case("every_argument",       T(2, 2, 4, 5, 6),     (3, 2, 2), stride=(2, 1, 3), padding=(1, 0, 1), dilation=(1, 3, 2), ceil_mode=True, return_indices=True),
     Case("negative_padded",      Negative(1, 2, 3, 4, 3), 3, stride=2, padding=1).only(SIGNED),
     Case("unbatched",            T(2, 3, 4, 3),        (1, 2, 3), stride=1, return_indices=True),
+    Case("overlapping_ceil",     T(1, 5, 4, 3, 4),     3, stride=2, ceil_mode=True),
+    Case("kernel_343",           T(1, 1, 7, 7, 8),     7, stride=1, return_indices=True),
     Case("empty_batch",          T(0, 2, 2, 2, 2),     2),
 
     Case("padding_past_half",    T(1, 1, 3, 3, 3),     2, padding=2).raises(RuntimeError),
