@@ -71,7 +71,7 @@ MULTI_MARGIN = [
     Case("mean",                 T(5, 7),          Label(5, high=7)).exhaustive(),
     Case("every_argument",       T(5, 4),          Label(5, high=4), p=2, margin=0.3, weight=Weight(4), reduction="none"),
     Case("unbatched_sum",        T(33),            Label(values=32), margin=2.1, reduction="sum"),
-    Case("empty_batch",          T(0, 3),          Label(0), reduction="sum"),
+    Case("empty_batch",          T(0, 3),          Label(0), reduction="sum").gives(0),
 
     Case("target_too_high",      T(2, 3),          Label(values=[0, 3])).raises(RuntimeError),
     Case("p_3",                  T(2, 3),          Label(2, high=3), p=3).raises(ValueError),
