@@ -12,29 +12,31 @@ from ._dtypes import INEXACT, TILED
 # For operators that few models call.
 FEW = [
     Case("vector",             T(67),               T(67)).exhaustive(),
-    Case("0d_other",           T(5),                T()),
-    Case("broadcast_both",     T(2, 1, 5),          T(3, 1)),
+    Case("0d_other",           T(19),               T()).exhaustive(),
+    Case("0d_input",           T(),                 T(5)),
+    Case("5d_broadcast_both",  T(2, 3, 1, 2, 5),    T(3, 2, 2, 1)),
+    Case("length_1025",        T(1025),             T(1025)),
     Case("empty",              T(0),                T(1)),
     Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
 ]
 USUAL = [
     Case("vector",             T(67),               T(67)).exhaustive(),
     Case("0d_other",           T(19),               T()).exhaustive(),
+    Case("0d_input",           T(),                 T(7)),
     Case("0d_both",            T(),                 T()),
     Case("other_on_cpu",       T(5),                T(on_cpu=True)),
     Case("4d",                 T(2, 3, 2, 5),       T(2, 3, 2, 5)),
     Case("6d_broadcast_both",  T(2, 1, 3, 1, 2, 1), T(3, 1, 2, 2, 3)),
+    Case("length_1025",        T(1025),             T(1025)),
     Case("empty",              T(0),                T(1)),
     Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
 ]
 # For operators that most models call.
 MANY = [
     *USUAL,
-    Case("0d_input",           T(),                 T(7)),
     Case("input_on_cpu",       T(on_cpu=True),      T(5)),
     Case("one_element_other",  T(5),                T(1)),
     Case("row",                T(17, 33),           T(33)),
-    Case("length_1025",        T(1025),             T(1025)),
     Case("length_65537",       T(65537),            T(65537)).only(TILED),
 ]
 # For the four operations of arithmetic, which backends specialise the most.
@@ -49,6 +51,8 @@ MOST = [
     Case("rows_32769",         T(32769, 2),         T(32769, 1)).only(torch.float32),
     Case("length_2_24",        T(2**24 + 1),        T(1)).only(torch.float32).large(),
 ]
+# For records that pass one tensor as both operands.
+TWICE = [Case("matrix", T(5, 7)).exhaustive()]
 # fmt: on
 
 

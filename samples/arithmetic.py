@@ -9,9 +9,10 @@ import torch
 
 from opinfo import ALL, BOOL, COMPLEX, FLOATS, HALVES, INTS, Case, OpInfo, T
 
-from ._binary import FEW, MOST, USUAL
+from ._binary import FEW, MOST, TWICE
 from ._dtypes import INEXACT, NUMBERS
 
+RECIPROCAL = "It multiplies by a reciprocal, which is rounded to the divisor's dtype and may overflow it."
 SIGNED = NUMBERS - {torch.uint8}
 
 # fmt: off
@@ -63,7 +64,6 @@ REFLECTED = [
     Case("scalar",              T(3, 5),     3),
     Case("0d",                  T(),         T(3)),
 ]
-TWICE = [Case("matrix", T(5, 7)).exhaustive()]
 # fmt: on
 
 
@@ -89,13 +89,14 @@ RECORDS = [
     rounded("add", MOST + SCALARS + ALPHA + ADD, operator=operator.add, oracle=numpy_add),
     rounded("sub", MOST + SCALARS + ALPHA + SUB, NUMBERS, operator=operator.sub, oracle=numpy_sub),
     rounded("mul", MOST + SCALARS + MUL, operator=operator.mul, oracle=np.multiply, signed_zeros=True),
-    rounded("rsub", USUAL[:3] + FEW[2:] + RSUB, NUMBERS, oracle=lambda x, y, alpha=1: numpy_sub(y, x, alpha)),
+    rounded("rsub", FEW + RSUB, NUMBERS, oracle=lambda x, y, alpha=1: numpy_sub(y, x, alpha)),
     same_operand("add", torch.add, torch.Tensor.add_, oracle=lambda x: x + x),
+    same_operand("sub", torch.sub, torch.Tensor.sub_, oracle=lambda x: x - x, dtypes=NUMBERS),
     same_operand("mul", torch.mul, torch.Tensor.mul_, oracle=lambda x: x * x),
     rounded("__radd__", REFLECTED, oracle=np.add),
     rounded("__rsub__", REFLECTED, NUMBERS, oracle=lambda x, y: y - x),
     rounded("__rmul__", REFLECTED, oracle=np.multiply),
-    rounded("__rdiv__", REFLECTED, without={"values": "It multiplies by a reciprocal, which may overflow."}),
+    rounded("__rdiv__", REFLECTED, without=dict.fromkeys(["extreme", "wide", "tiny", "mixed"], RECIPROCAL)),
     # Eager mode wraps a Python scalar in a tensor, so only exported graphs call these overloads.
     rounded("ops.aten.add.Scalar", [Case("alpha", T(3, 5), 3, 2).exhaustive()], oracle=numpy_add),
     rounded("ops.aten.sub.Scalar", [Case("alpha", T(3, 5), 3, 2).exhaustive()], NUMBERS, oracle=numpy_sub),

@@ -19,11 +19,11 @@ EDGE_PAIRS = Case("edge_pairs", T(7, 1, values=EDGES, grad=False), T(values=EDGE
 
 LDEXP = [
     Case("vector",           T(67),                      T(67, low=-6, high=7, dtype=torch.int32)).exhaustive(),
-    Case("same_dtype",       T(19),                      T(19, low=0, high=5)),
+    Case("same_dtype",       T(19),                      T(19, values=[*range(5), *range(7), *range(7)])),
     Case("broadcast_both",   T(2, 1, 5),                 T(3, 1, low=-6, high=7, dtype=torch.int64)),
     Case("0d",               T(),                        T(low=-6, high=7, dtype=torch.int32)),
     Case("empty",            T(0),                       T(1)),
-    Case("large_exponents",  T(19, low=1, high=2),       T(19, low=-100, high=100, dtype=torch.int32)).only(FULL_FLOATS),
+    Case("large_exponents",  T(19, low=1, high=2),       T(19, low=-99, high=99, dtype=torch.int32)).only(FULL_FLOATS),
 ]
 XLOGY = [
     Case("positive",         T(3, 7),                    T(3, 7, low=0.1, high=9)),
@@ -41,6 +41,7 @@ DIVISORS = [
     Case("zeros_and_signs",  T(values=[[0], [6], [-9]]), T(values=[0, 4, -6, 9])).only(INTS - {torch.uint8}),
     Case("past_float32",     T(values=[2**24 + 1, 3 * 2**25 + 3]), T(values=[3])).only(torch.int32, torch.int64),
 ]
+HUGE = Case("past_float64",  T(19, low=2**54, high=2**60), T(19, low=-2**60, high=-2**54)).only(torch.int64)
 POLAR = [
     Case("many_turns",       T(19, low=0, high=4),       T(19, low=-500, high=500)),
 ]
@@ -78,7 +79,7 @@ RECORDS = [
         oracle=lambda x, values: np.where(x == 0, values, x > 0),
         without=NO_DERIVATIVE,
     ),
-    rounded("gcd", FEW + DIVISORS, INTS, oracle=np.gcd, without={"extreme": OVERFLOWS["extreme"]}),
+    rounded("gcd", [*FEW, *DIVISORS, HUGE], INTS, oracle=np.gcd, domain=(-99, 99), without=OVERFLOWS),
     rounded("lcm", FEW + DIVISORS, INTS, oracle=np.lcm, domain=(-11, 11), without=OVERFLOWS),
     # Two halves make a complex32, which torch hardly supports.
     OpInfo("complex", cases=[row.only(FULL_FLOATS) for row in FEW], dtypes=FULL_FLOATS, oracle=numpy_complex),

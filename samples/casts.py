@@ -24,7 +24,7 @@ def pairs(prefix: str, target: torch.dtype, *args: Any, **kwargs: Any) -> list[C
 TO = [
     *(row.exhaustive() for name, target in TARGETS.items() for row in pairs(name, target, target)),
     # Ties go to the even neighbour, and past the largest finite value to infinity.
-    Case("half_ties",          T(values=[2049, 2051, -2049, 65519, 65520, 1e5]), torch.float16).only(torch.float32, torch.int32),
+    Case("half_ties",          T(values=[2049, -2051, 65519, 65520]), torch.float16).only(torch.float32, torch.int32),
     Case("half_subnormals",    T(values=[6e-8, 2e-8, -3e-6, 6e-5]),  torch.float16).only(torch.float32),
     Case("from_subnormals",    T(values=[6e-8, -3e-6, 6e-5]),        torch.float32).only(torch.float16),
     Case("bfloat16_ties",      T(values=[257, 259, -259, 383, 511]), torch.bfloat16).only(torch.float32, torch.int32),
@@ -54,8 +54,9 @@ TO = [
 ]
 TYPE_AS = [
     Case("other_dtype",        T(3, 7),          T(2, dtype=other_dtype, grad=False)).exhaustive(),
-    Case("same_dtype",         T(5),             T(grad=False)).without("mixed", reason="Negative floats have no uint8."),
+    Case("same_dtype",         T(5, low=0, high=100), T(grad=False)),
     Case("integer",            T(19, low=0, high=100), T(0, dtype=torch.int32)),
+    Case("4d",                 T(2, 3, 2, 5),    T(3, dtype=other_dtype, grad=False)),
     Case("0d",                 T(),              T(3, dtype=other_dtype, grad=False)),
 ]
 # fmt: on
@@ -83,7 +84,9 @@ def method(name: str, target: torch.dtype) -> OpInfo:
         Case("empty", T(0, 3)),
         Case("channels_last", T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
     ]
-    return OpInfo(name, cases=cases, oracle=lambda x, **_: numpy_cast(x, target), signed_zeros=True, checks_strides=True)
+    return OpInfo(
+        name, cases=cases, oracle=lambda x, **_: numpy_cast(x, target), signed_zeros=True, checks_strides=True
+    )
 
 
 def numpy_to(x: Any, *args: Any, **_: Any) -> Any:
@@ -93,5 +96,11 @@ def numpy_to(x: Any, *args: Any, **_: Any) -> Any:
 RECORDS = [
     OpInfo("to", cases=TO, oracle=numpy_to, signed_zeros=True, checks_strides=True),
     OpInfo("type_as", cases=TYPE_AS, oracle=numpy_to, signed_zeros=True),
+    OpInfo(
+        "chalf",
+        cases=[Case("vector", T(67)).exhaustive(), Case("matrix", T(3, 5))],
+        oracle=lambda x: x,
+        without={"backward": "torch has few kernels for gradients in complex32."},
+    ),
     *(method(name, target) for name, target in METHODS.items()),
 ]

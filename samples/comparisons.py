@@ -8,7 +8,7 @@ import torch
 
 from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._binary import FEW, MANY, USUAL
+from ._binary import FEW, MANY, TWICE
 from ._dtypes import FULL_FLOATS, REAL, TILED
 
 INF, NAN = float("inf"), float("nan")
@@ -37,23 +37,23 @@ CLOSE_CALLS = [
     Case("infinite_scalar",     T(values=EDGES),                      -INF).only(FLOATS),
     Case("nan_scalar",          T(values=EDGES),                      NAN).only(FLOATS),
     Case("past_float32",        T(values=[2**24, 2**24 + 1, 2**24 + 2]), 2**24 + 1).only(torch.int32, torch.int64),
-    Case("past_float64",        T(values=[2**53, 2**53 + 1, 1]),      T(values=[[2**53 + 1], [2**53]])).only(torch.int64),
+    Case("past_float64",        T(values=[2**53, 2**53 + 1, 1]),      T(values=[2**53 + 1])).only(torch.int64),
     Case("high_word_differs",   T(values=[5, 2**32 + 5, 5 - 2**32]),  5).only(torch.int64),
 ]
 TOLERANCES = [
-    Case("atol",                T(values=[1, 2, 3, 4, 5]),            T(values=[3]),           rtol=0, atol=1.5),
-    Case("atol_reached",        T(values=[1, 3]),                     T(values=[2]),           rtol=0, atol=1),
-    Case("rtol_of_other",       T(values=[4, 10]),                    T(values=[10, 4]),       rtol=0.75, atol=0),
-    Case("rtol_not_of_input",   T(values=[4]),                        T(values=[10]),          rtol=0.75, atol=0),
-    Case("tolerances_add_up",   T(values=[13]),                       T(values=[8]),           rtol=0.5, atol=2),
+    Case("atol",                T(values=[1, 2, 3, 4, 5]),            T(values=[3]),     rtol=0, atol=1.5),
+    Case("atol_reached",        T(values=[1, 3]),                     T(values=[2]),     rtol=0, atol=1),
+    Case("rtol_of_other",       T(values=[4, 10]),                    T(values=[10, 4]), rtol=0.75, atol=0),
+    Case("rtol_not_of_input",   T(values=[4]),                        T(values=[10]),    rtol=0.75, atol=0),
+    Case("tolerances_add_up",   T(values=[13]),                       T(values=[8]),     rtol=0.5, atol=2),
     Case("default_tolerance",   T(values=[1.000005, 5e-9]),           T(values=[1.0, 0.0])).only(FULL_FLOATS),
     Case("past_default",        T(values=[1.00002, 2e-8]),            T(values=[1.0, 0.0])).only(FULL_FLOATS),
     Case("nan",                 T(values=EDGES),                      T(values=EDGES)).only(FLOATS),
-    Case("equal_nan",           T(values=EDGES),                      T(values=EDGES),         equal_nan=True).only(FLOATS),
-    Case("edge_pairs",          T(6, 1, values=EDGES),                T(values=EDGES),         equal_nan=True).only(FLOATS),
-    Case("negative_rtol",       T(3),                                 T(3),                    rtol=-1).raises(RuntimeError),
-    Case("negative_atol",       T(3),                                 T(3),                    atol=-1).raises(RuntimeError),
-    Case("different_dtypes",    T(3),                                 T(3, dtype=other_dtype)).raises(RuntimeError),
+    Case("equal_nan",           T(values=EDGES),                      T(values=EDGES), equal_nan=True).only(FLOATS),
+    Case("edge_pairs",          T(6, 1, values=EDGES),                T(values=EDGES), equal_nan=True).only(FLOATS),
+    Case("negative_rtol",       T(3),              T(3), rtol=-1).raises(RuntimeError),
+    Case("negative_atol",       T(3),              T(3), atol=-1).raises(RuntimeError),
+    Case("different_dtypes",    T(3),              T(3, dtype=other_dtype)).raises(RuntimeError),
 ]
 WHOLE = [
     Case("same",                ramp(5, 7),                           ramp(5, 7)),
@@ -75,9 +75,9 @@ EQUAL = [
 # fmt: on
 
 
-def comparison(name: str, shapes: list[Case], dtypes: frozenset[torch.dtype] = REAL) -> OpInfo:
+def comparison(name: str, dtypes: frozenset[torch.dtype] = REAL) -> OpInfo:
     compare = getattr(operator, name)
-    return OpInfo(name, cases=shapes + CLOSE_CALLS, dtypes=dtypes, operator=compare, oracle=compare)
+    return OpInfo(name, cases=MANY + CLOSE_CALLS, dtypes=dtypes, operator=compare, oracle=compare)
 
 
 def numpy_isclose(x: Any, y: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
@@ -87,12 +87,15 @@ def numpy_isclose(x: Any, y: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_
 
 
 RECORDS = [
-    comparison("eq", MANY, ALL),
-    comparison("ne", USUAL, ALL),
-    comparison("lt", MANY),
-    comparison("le", USUAL),
-    comparison("gt", MANY),
-    comparison("ge", USUAL),
+    comparison("eq", ALL),
+    comparison("ne", ALL),
+    comparison("lt"),
+    comparison("le"),
+    comparison("gt"),
+    comparison("ge"),
+    # `x != x` is how models look for NaN.
+    OpInfo("eq", variant="same_operand", cases=TWICE, op=lambda x: x == x, oracle=lambda x: ~np.isnan(x)),
+    OpInfo("ne", variant="same_operand", cases=TWICE, op=lambda x: x != x, oracle=np.isnan),
     OpInfo("isclose", cases=FEW + TOLERANCES, oracle=numpy_isclose),
     OpInfo("allclose", cases=FEW + WHOLE + TOLERANCES, oracle=lambda *a, **k: numpy_isclose(*a, **k).all()),
     OpInfo("equal", cases=EQUAL + WHOLE, oracle=np.array_equal),

@@ -125,9 +125,9 @@ FILL = [
     Case("overflow",            T(3),                 2**40).only(INTS - {torch.int64}).raises(RuntimeError),
 ]
 FILL_WITH_TENSOR = [
-    Case("matrix",              into(3, 7),           T()).exhaustive(),
-    Case("value_on_cpu",        into(3, 7),           host()),
-    Case("value_of_other_dtype", into(7),             T(low=1, high=100, dtype=other_dtype)),
+    Case("matrix",              into(3, 7),           T(grad=False)).exhaustive(),
+    Case("value_on_cpu",        into(3, 7),           host(grad=False)),
+    Case("value_of_other_dtype", into(7),             T(low=1, high=100, dtype=other_dtype, grad=False)),
     Case("value_with_dims",     into(3),              T(3)).raises(RuntimeError),
 ]
 # fmt: on
@@ -153,7 +153,17 @@ def copying(name: str, cases: list[Case], oracle: Any, **options: Any) -> OpInfo
 NO_MIXING = {"mixed": MAY_NOT_FIT, "scalar": MAY_NOT_FIT}
 FUNCTIONAL_COPY = [Case("row", T(5, 7, grad=False), T(7, grad=False)).exhaustive()]
 
+HALVES_OF_ONE = [Case("matrix", into(6, 5)).exhaustive(), Case("vector", into(134))]
+
+
+def copy_within(x: Any) -> Any:
+    """Source and destination share a buffer, but no element."""
+    x[len(x) // 2 :] = x[: len(x) // 2]
+    return x
+
+
 RECORDS = [
+    copying("copy_", HALVES_OF_ONE, copy_within, variant="within", op=copy_within),
     copying("copy_", COPY, numpy_copy, without=NO_MIXING),
     copying("ops.aten.copy.default", FUNCTIONAL_COPY, numpy_copy, without=NO_MIXING),
     copying("to", TRANSFERS, numpy_transfer, variant="transfer"),

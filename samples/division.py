@@ -23,7 +23,7 @@ TRUE = [
     Case("scalar_past_half",    T(19, low=1e3, high=6e4),          1e5).only(HALVES),
     Case("scalar_below_half",   T(19, low=1e-4, high=5e-4),        1e-8).only(HALVES),
     Case("no_rounding",         T(5),                              T(5), rounding_mode=None),
-    Case("unknown_rounding",    T(5),                              T(5, low=1), rounding_mode="round").raises(RuntimeError),
+    Case("unknown_rounding",    T(5), T(5, low=1), rounding_mode="round").raises(RuntimeError),
 ]
 # Rounding towards zero and rounding down part ways where the signs differ, except at whole multiples.
 ROUNDED = [

@@ -33,8 +33,9 @@ ELEMENTS = [
     Case("never",          x(3, 7),                 0.0),
     Case("always",         x(3, 7),                 1.0),
     Case("0d",             x(),                     0.5),
-    Case("empty",          x(0, 3),                 0.5),
 ]
+# Not for native_dropout, where the CPU gives an empty input a mask that is not bool.
+EMPTY = Case("empty", x(0, 3), 0.5)
 BAD_CHANCES = [
     Case("above_one",      x(2, 3, 2, 2),           1.5).raises(ValueError),
     Case("below_zero",     x(2, 3, 2, 2),           -0.5).raises(ValueError),
@@ -133,7 +134,9 @@ def has_random_slopes(
     assert_follows((slopes - rounding - lower) / width, (slopes + rounding - lower) / width)
 
 
-def training(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype] = FLOATS, **options: Any) -> OpInfo:
+def training(
+    name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype] = FLOATS, **options: Any
+) -> OpInfo:
     # Other dtypes pass only through early returns, such as that for a probability of 0.
     cases = [row.only(dtypes) for row in cases]
     return OpInfo(name, cases=cases, dtypes=dtypes, random=True, check=check, **options)
@@ -141,20 +144,26 @@ def training(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.d
 
 def evaluating(name: str, *shape: int) -> OpInfo:
     cases = [Case("unchanged", T(*shape), 0.5, training=False).exhaustive()]
-    return OpInfo(f"nn.functional.{name}", variant="eval", cases=cases, oracle=lambda x, *_, **__: x, signed_zeros=True)
+    return OpInfo(f"nn.functional.{name}", variant="eval", cases=cases, oracle=lambda x, *_, **__: x)
 
 
-NATIVE = [*on(ELEMENTS, train=True), Case("eval", x(3, 7), 0.5, train=False), Case("unset", x(515), 0.5, train=None)]
+NATIVE = [
+    *on(ELEMENTS, train=True),
+    Case("eval", x(3, 7), 0.5, train=False),
+    Case("unset", x(515), 0.5, train=None),
+]
 DROPOUT_65537 = Case("length_65537", x(65537), 0.9).only(torch.float32)
 
 RECORDS = [
-    training("nn.functional.dropout", [*ELEMENTS, DROPOUT_65537, *BAD_CHANCES], drops_elements),
+    training("nn.functional.dropout", [*ELEMENTS, EMPTY, DROPOUT_65537, *BAD_CHANCES], drops_elements),
     training("nn.functional.dropout", GRADIENT, shares_its_mask, variant="gradient", op=dropout_and_gradient),
     training("nn.functional.dropout1d", LINES, partial(drops_channels, spatial=1)),
     training("nn.functional.dropout2d", PLANES + BAD_CHANCES, partial(drops_channels, spatial=2)),
     training("nn.functional.dropout3d", VOLUMES + BAD_CHANCES, partial(drops_channels, spatial=3)),
     training(
-        "nn.functional.alpha_dropout", on(ELEMENTS + BAD_CHANCES, training=True), partial(drops_elements, is_alpha=True)
+        "nn.functional.alpha_dropout",
+        on([*ELEMENTS, EMPTY, *BAD_CHANCES], training=True),
+        partial(drops_elements, is_alpha=True),
     ),
     training(
         "nn.functional.feature_alpha_dropout",

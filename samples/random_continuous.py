@@ -1,5 +1,6 @@
 """Continuous distributions. Rows named `far` keep clear of a destination's old values, so an unwritten one shows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -135,6 +136,23 @@ def is_log_normal(result: torch.Tensor, _: Any, mean: float = 1, std: float = 2)
     assert_continuous(result, lambda x: normal_cdf((np.log(np.maximum(x, 0)) - mean) / std))
 
 
+def draws_from_generators(name: str, size: tuple[int, ...], dtype: torch.dtype, device: str) -> list[torch.Tensor]:
+    """Twice from one generator, then from another with the same seed."""
+    first, second = (torch.Generator(device).manual_seed(7) for _ in range(2))
+    return [getattr(torch, name)(size, generator=each, dtype=dtype, device=device) for each in (first, first, second)]
+
+
+def follows_its_generator(draws: Any, *_: Any, **__: Any) -> None:
+    first, following, same = draws
+    assert torch.equal(first, same), "two generators with one seed gave different values"
+    assert not torch.equal(first, following), "the generator did not advance"
+
+
+def with_generator(name: str) -> OpInfo:
+    cases, op = [Case("vector", (67,), **HERE).exhaustive()], partial(draws_from_generators, name)
+    return sampler(name, cases, follows_its_generator, INEXACT, variant="generator", op=op)
+
+
 def sampler(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype], **options: Any) -> OpInfo:
     return OpInfo(name, cases=cases, dtypes=dtypes, random=True, check=check, **options)
 
@@ -142,6 +160,8 @@ def sampler(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dt
 RECORDS = [
     sampler("rand", on(SIZES, **HERE), is_unit_uniform, INEXACT),
     sampler("randn", on(SIZES, **HERE), is_standard_normal, INEXACT),
+    with_generator("rand"),
+    with_generator("randn"),
     sampler("rand_like", LIKES, is_unit_uniform, INEXACT, checks_strides=True),
     sampler("randn_like", LIKES, is_standard_normal, INEXACT, checks_strides=True),
     sampler("uniform", filling(16, 48) + UNIFORM, is_uniform, INEXACT, op=torch.Tensor.uniform_),

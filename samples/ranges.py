@@ -117,7 +117,9 @@ TRIANGLE = [
 
 
 def numpy_arange(*bounds: Any, **_: Any) -> Any:
-    return np.arange(*bounds)
+    """NumPy's own arange lets the step's rounding error grow."""
+    start, step = bounds[0] if len(bounds) > 1 else 0, bounds[2] if len(bounds) > 2 else 1
+    return start + step * np.arange(len(np.arange(*bounds)))
 
 
 def numpy_linspace(start: Any, end: Any, steps: int, **_: Any) -> Any:
@@ -138,14 +140,15 @@ def triangle(name: str, indices: Any) -> OpInfo:
 
 
 RECORDS = [
+    # Near zero, start + i * step subtracts numbers as large as the ends, here and in linspace.
     OpInfo(
         "arange",
         cases=on(ARANGE, **HERE) + INFERRED,
         dtypes=REAL & NUMBERS,
         accuracy="elementwise",
+        cancels=True,
         oracle=numpy_arange,
     ),
-    # Near zero, start + i * step subtracts numbers as large as the ends.
     OpInfo(
         "linspace",
         cases=on(LINSPACE, **HERE),
