@@ -1,0 +1,41 @@
+"""`opinfo report`: merge shards and backends into an HTML page or a Markdown summary."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from opinfo.errors import BadInput
+from opinfo.results.files import write_atomically
+from opinfo.results.report import html, markdown
+from opinfo.results.runs import load
+from opinfo.startup import paused_gc
+
+_RENDERERS = {".html": html.render, ".htm": html.render, ".md": markdown.render}
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="opinfo report", description="Merge results into a page or a summary.")
+    parser.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help="results files, or folders of them")
+    parser.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="FILE.html or FILE.md (repeatable); default: Markdown on standard output",
+    )
+    options = parser.parse_args(arguments)
+    for path in options.output:
+        if path.suffix not in _RENDERERS:
+            raise BadInput(f"{path}: a report's name must end in .html or .md; without -o, Markdown is printed")
+    with paused_gc():
+        results = load(options.results)
+        for gap in results.gaps:
+            print(f"opinfo report: {gap}", file=sys.stderr)
+        for path in options.output:
+            write_atomically(path, _RENDERERS[path.suffix](results))
+            print(f"Wrote {path}", file=sys.stderr)
+        if not options.output:
+            sys.stdout.buffer.write(markdown.render(results).encode())
+    return 0

@@ -1,0 +1,1 @@
+"""From results to the xfail entries that would make them green."""

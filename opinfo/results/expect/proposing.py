@@ -1,0 +1,76 @@
+"""New entries for the failures that nothing expects."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from opinfo.expectations import Entry
+from opinfo.names import FAILURES, Patterns
+from opinfo.results.expect import covering
+from opinfo.results.expect.selecting import Catalogue, Selection
+from opinfo.results.expect.toml_text import Table
+from opinfo.results.findings import Finding
+from opinfo.results.reading import UNIMPLEMENTED, Test
+from opinfo.results.samples import Samples
+from opinfo.results.text import in_order
+
+_KEYS = {covering.CASES: "cases", covering.WAYS: "cases", covering.CALLS: "calls", covering.LAYOUTS: "layouts"}
+_REASONS = {"unsupported": "Not implemented.", "fallback": "Falls back to the CPU."}
+
+Unexpected = Mapping[Test, Mapping[str, Samples]]  # by test and outcome
+
+
+class _Shape(NamedTuple):
+    """All of an entry but its operators and backends."""
+
+    outcome: str
+    dtypes: Patterns
+    key: str
+    patterns: Patterns
+
+
+def new_entries(unexpected: Unexpected, catalogue: Catalogue, name_backends: bool) -> list[Table]:
+    """Faults first. Records whose failures have one shape share an entry, and so do backends that agree."""
+    groups: dict[tuple[str, str, str], dict[str, tuple[Test, Samples, covering.Obstacles]]] = {}
+    for test, by_outcome in unexpected.items():
+        obstacles = covering.Obstacles(test)
+        for outcome, failed in by_outcome.items():
+            groups.setdefault((test.backend.name, test.record, outcome), {})[test.dtype] = (test, failed, obstacles)
+
+    records: dict[tuple[_Shape, str], list[str]] = {}
+    reasons: dict[tuple[_Shape, str], str] = {}
+    for (backend, record, outcome), tests in sorted(groups.items()):
+        for cover in covering.cover_record([(dtype, *rest) for dtype, (_, *rest) in tests.items()]):
+            is_every_dtype = cover.obstacles.keys() >= set(catalogue.records[record].dtypes)
+            dtypes = () if is_every_dtype else tuple(in_order(cover.obstacles))
+            key = _KEYS.get(cover.kind, "")
+            shape = _Shape(outcome, dtypes, key, tuple(sorted(pattern.text for pattern in cover.patterns)))
+            records.setdefault((shape, backend), []).append(record)
+            if (shape, backend) not in reasons:
+                test, failed, _ = tests[next(iter(cover.obstacles))]
+                reasons[shape, backend] = _REASONS.get(outcome) or _quoting_an_example(shape, test, failed)
+
+    backends: dict[tuple[_Shape, Patterns], list[str]] = {}
+    for (shape, backend), names in records.items():
+        backends.setdefault((shape, catalogue.patterns_for(names)), []).append(backend)
+    return [
+        _table(shape, ops, backends[shape, ops] if name_backends else (), reasons[shape, backends[shape, ops][0]])
+        for shape, ops in sorted(backends, key=lambda each: _place(*each))
+    ]
+
+
+def _place(shape: _Shape, ops: Patterns) -> tuple[bool, Patterns, int, _Shape]:
+    return shape.outcome in UNIMPLEMENTED, ops, FAILURES.index(shape.outcome), shape
+
+
+def _quoting_an_example(shape: _Shape, test: Test, failed: Samples) -> str:
+    cases, layouts, calls = (shape.patterns if shape.key == key else () for key in ("cases", "layouts", "calls"))
+    covered = Selection(Entry("xfail", "", 0, "", cases=cases, layouts=layouts, calls=calls)).within(failed)
+    finding = Finding(test.backend.name, test.record, shape.outcome, test, covered)
+    return f"Not yet reviewed. {test.record} in {test.dtype}, {finding.example}: {finding.message}"
+
+
+def _table(shape: _Shape, ops: Patterns, backends: Iterable[str], reason: str) -> Table:
+    selectors: dict[str, Sequence[str]] = {"op": ops, "dtypes": shape.dtypes, "backends": sorted(backends)}
+    if shape.key:
+        selectors[shape.key] = shape.patterns
+    return {key: values for key, values in selectors.items() if values} | {"outcome": shape.outcome, "reason": reason}

@@ -1,0 +1,94 @@
+"""Change an expectations file's text, leaving all else in it as its author wrote it."""
+
+import json
+import re
+import textwrap
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+
+from opinfo.results.expect.narrowing import Edit
+from opinfo.results.reading import UNIMPLEMENTED
+
+Table = dict[str, str | Sequence[str]]
+
+_WIDTH = 120
+_BEFORE_HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?(?:xfail|skip|tolerance)\b)""", re.MULTILINE)
+_HEADINGS = {
+    False: "# Wrong results, errors and crashes, from `opinfo expect`. Each needs a look, and a reason of its own.",
+    True: "# What is not implemented, from `opinfo expect`.",
+}
+
+
+def _value(key: str, value: str | Sequence[str]) -> str:
+    """For printable text, JSON's strings are TOML's."""
+    items = [json.dumps(item, ensure_ascii=False) for item in ([value] if isinstance(value, str) else value)]
+    if len(items) == 1:
+        return items[0]
+    listed = ", ".join(items)
+    if len(f"{key} = [{listed}]") <= _WIDTH:
+        return f"[{listed}]"
+    lines = textwrap.wrap(f"{listed},", _WIDTH - 4, break_long_words=False, break_on_hyphens=False)
+    return "[\n" + "".join(f"    {line}\n" for line in lines) + "]"
+
+
+def append(text: str, tables: Sequence[Table]) -> str:
+    blocks, headings = [text.rstrip("\n")] if text.strip() else [], dict(_HEADINGS)
+    for table in tables:
+        if heading := headings.pop(table["outcome"] in UNIMPLEMENTED, None):
+            blocks.append(heading)
+        blocks.append("\n".join(["[[xfail]]", *(f"{key} = {_value(key, value)}" for key, value in table.items())]))
+    return "\n\n".join(blocks) + "\n" if tables else text
+
+
+def replace(text: str, edits: Mapping[int, Sequence[Edit]]) -> str:
+    """Put in the place of each numbered xfail one copy for each of its edits. Comments between entries all stay."""
+    pieces, number = [], 0
+    for block, is_xfail in _blocks(text) if edits else [(text, False)]:
+        number += is_xfail
+        if is_xfail and number in edits:
+            entry, after = _split_off_comments(block)
+            copies = [_edited(entry, edit) for edit in edits[number]]
+            block = "\n".join(copies) + after if copies else after.lstrip("\n")
+        pieces.append(block)
+    return "".join(pieces).rstrip("\n") + "\n" if edits and any(pieces) else "".join(pieces)
+
+
+def _blocks(text: str) -> Iterator[tuple[str, bool]]:
+    """Each entry with the comments that follow it. tomlkit is slow, so it gets only those that change."""
+    block = ""
+    for piece in _BEFORE_HEADER.split(text):
+        block += piece
+        if (parsed := _parsed(block)) is not None:  # or else the header was inside a string
+            yield block, "xfail" in parsed
+            block = ""
+
+
+def _parsed(text: str) -> dict[str, object] | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
+
+
+def _split_off_comments(block: str) -> tuple[str, str]:
+    lines = block.removesuffix("\n").split("\n")
+    end = len(lines)
+    while lines[end - 1].strip()[:1] in ("", "#") and _parsed("\n".join(lines[: end - 1])) is not None:
+        end -= 1
+    entry, after = ("".join(f"{line}\n" for line in part) for part in (lines[:end], lines[end:]))
+    return entry, after
+
+
+def _edited(entry: str, edit: Edit) -> str:
+    import tomlkit  # slow to import, and most proposals only add entries
+
+    document = tomlkit.parse(entry)
+    table = document.item("xfail")[0]  # type: ignore[index]
+    for key, patterns in edit.items():
+        if isinstance(listed := table.get(key), list) and set(patterns) < set(listed):
+            # In place, so that the comments inside the list stay.
+            for index in reversed([index for index, item in enumerate(listed) if item not in patterns]):
+                del listed[index]
+        else:
+            table[key] = tomlkit.value(_value(key, patterns))
+    return tomlkit.dumps(document)

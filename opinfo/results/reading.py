@@ -1,0 +1,251 @@
+"""Read one results file, and refuse what is not one."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opinfo import names
+from opinfo.errors import BadInput
+from opinfo.expectations import Entry
+from opinfo.results.samples import Samples, Ways, union
+from opinfo.results.writing import FORMAT, VERSION
+
+# Outcomes that say only that a backend lacks something. Every other failure is a fault.
+UNIMPLEMENTED = ("unsupported", "fallback")
+STATUSES = ("failed", "xfailed", "passed", "skipped")
+
+
+class Cause(NamedTuple):
+    """The samples of one test that failed in the very same way."""
+
+    outcome: str
+    stage: str
+    message: str
+    xfail: str | None
+    example: str  # the first of them
+    call: str  # the example's
+    samples: Samples
+
+
+class Omission(NamedTuple):
+    why: str
+    detail: str
+    rows: list[str]
+    samples: Samples
+
+
+class Record(NamedTuple):
+    """What the catalogue holds, whether it was run or not."""
+
+    op: str
+    dtypes: list[str]
+    rows: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Backend:
+    name: str
+    environment: dict[str, str]
+    own_file: str | None  # NAME.toml beside its adapter, which need not exist
+    shared_files: list[str]
+    xfails: list[Entry]
+
+
+@dataclass(slots=True, eq=False)
+class Test:
+    op: str
+    record: str
+    backend: Backend
+    dtype: str
+    status: str
+    seconds: float
+    counts: dict[str, int]  # of samples, by outcome
+    xfailed: int
+    largest_error: tuple[float, str]
+    rerun: list[str]
+    problems: list[str]
+    stale: list[str]
+    passed: Samples
+    failures: list[Cause]
+    left_out: list[Omission]
+
+    @property
+    def id(self) -> str:
+        return f"{self.record}-{self.backend.name}-{self.dtype}"
+
+    def failed(self) -> dict[str, Samples]:
+        """By outcome."""
+        outcomes = (outcome for outcome in names.FAILURES if outcome in self.counts)
+        return {o: union(cause.samples for cause in self.failures if cause.outcome == o) for o in outcomes}
+
+    def rerun_command(self, sample: str) -> str:
+        return shlex.join(["opinfo", "run", *self.rerun, f"--case={sample}"])
+
+
+@dataclass(eq=False)
+class ResultsFile:
+    path: Path
+    started: str
+    shard: tuple[int, int] | None
+    selection: dict[str, Any]
+    digest: str | None = None
+    plan: list[str] | None = None
+    records: dict[str, Record] = field(default_factory=dict)
+    backends: list[Backend] = field(default_factory=list)
+    tests: list[Test] = field(default_factory=list)
+    exit_status: int | None = None
+    cut_at_line: int | None = None
+
+    @property
+    def gap(self) -> str | None:
+        """Why this file does not hold all that its run set out to do."""
+        done = f"{len(self.tests)} of {len(self.plan)} tests" if self.plan is not None else "no test"
+        if self.cut_at_line:
+            return f"{self.path} is incomplete: it is truncated in line {self.cut_at_line}, and holds {done}"
+        if self.exit_status is None:
+            return f"{self.path} is incomplete: its run was killed or is still going, and finished {done}"
+        if self.plan is None or len(self.tests) < len(self.plan):
+            return f"{self.path} is incomplete: its run stopped early or lost tests, and finished {done}"
+        return None if self.tests else f"{self.path} is incomplete: its run selected no test"
+
+
+def read(path: Path) -> ResultsFile:
+    try:
+        with path.open("rb") as lines:
+            return _Reader(path, _header(path, lines.readline(2**20))).read(lines)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+
+
+def _header(path: Path, line: bytes) -> dict[str, Any]:
+    if not line:
+        raise BadInput(f"{path}: is empty, and so not a results file")
+    try:
+        header = json.loads(line)
+    except ValueError:
+        if FORMAT.encode() in line[:64]:
+            raise BadInput(f"{path}: is truncated or malformed in line 1") from None
+        header = None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise BadInput(f"{path}: not a results file; `opinfo run --results FILE` writes one")
+    if (version := header.get("version")) != VERSION:
+        if isinstance(version, int) and version > VERSION:
+            raise BadInput(
+                f"{path}: is in format version {version}, newer than this opinfo's {VERSION}; upgrade opinfo"
+            )
+        raise BadInput(f"{path}: malformed: unknown format version {version!r}")
+    return header
+
+
+def _checked(value: Any, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        raise ValueError(f"unexpected {value!r:.60}")
+    return value
+
+
+def _texts(values: Any) -> list[str]:
+    return [_checked(value, str) for value in _checked(values, list)]
+
+
+def _among(value: Any, known: tuple[str, ...]) -> str:
+    if value not in known:
+        raise ValueError(f"{value!r:.60} is none of {', '.join(known)}")
+    return str(value)
+
+
+class _Reader:
+    def __init__(self, path: Path, header: dict[str, Any]) -> None:
+        self._path, self._header = path, header
+        self._ways: list[Ways] = []
+        self._number = 1
+
+    def read(self, lines: Iterator[bytes]) -> ResultsFile:
+        try:
+            header = self._header
+            shard = header["shard"] and (_checked(header["shard"][0], int), _checked(header["shard"][1], int))
+            self._file = ResultsFile(self._path, str(header["started"]), shard, _checked(header["selection"], dict))
+            for line in lines:
+                self._number += 1
+                self._take(json.loads(line))
+        except json.JSONDecodeError as error:
+            if line.endswith(b"\n"):
+                raise self._malformed(f"not valid JSON ({error.msg})") from None
+            self._file.cut_at_line = self._number
+        except KeyError as error:
+            raise self._malformed(f"it lacks {error}") from None
+        except (ValueError, TypeError, IndexError, AttributeError) as error:
+            raise self._malformed(str(error)) from None
+        return self._file
+
+    def _malformed(self, why: str) -> BadInput:
+        return BadInput(f"{self._path}: line {self._number} is malformed: {why}")
+
+    def _take(self, line: dict[str, Any]) -> None:
+        file = self._file
+        if "format" in _checked(line, dict):
+            raise ValueError("a second run starts here; give each run a file of its own")
+        match _among(line["type"], ("test", "plan", "catalogue", "backend", "end")):
+            case "test":
+                file.tests.append(self._test(line))
+            case "plan":
+                file.plan = _texts(line["tests"])
+            case "catalogue":
+                file.digest = _checked(line["digest"], str | None)
+                for name, (op, dtypes, rows) in line["records"].items():
+                    file.records[name] = Record(_checked(op, str), dtypes.split(), rows.split())
+            case "backend":
+                file.backends.append(_backend(line))
+            case "end":
+                file.exit_status = _checked(line["exit_status"], int)
+
+    def _samples(self, numbered: dict[str, int]) -> Samples:
+        return dict(zip(numbered, map(self._ways.__getitem__, numbered.values()), strict=True))
+
+    def _test(self, line: dict[str, Any]) -> Test:
+        self._ways += [frozenset(ways.split()) for ways in line["ways"]]
+        op, variant = _checked(line["op"], str), line["variant"]
+        record = f"{op}.{variant}" if variant else op
+        if record not in self._file.records:
+            raise ValueError(f"{record} is not in the file's catalogue")
+        counts = {_among(o, ("pass", *names.FAILURES)): _checked(n, int) for o, n in line["counts"].items()}
+        failures = [Cause(*cause[:-1], self._samples(cause[-1])) for cause in line["failures"]]
+        for outcome, stage, message, _, example, call, _ in failures:
+            if outcome not in counts or not type(stage) is type(message) is type(example) is type(call) is str:
+                raise ValueError(f"the failure of {example!r:.60} does not fit the format")
+        error, sample = line["largest_error"]
+        return Test(
+            op=op,
+            record=record,
+            backend=self._file.backends[line["backend"]],
+            dtype=_among(line["dtype"], names.DTYPES),
+            status=_among(line["status"], STATUSES),
+            seconds=float(line["seconds"]),
+            counts={"pass": 0} | counts,
+            xfailed=_checked(line["xfailed"], int),
+            largest_error=(float(error), str(sample)),
+            rerun=_texts(line["rerun"]),
+            problems=_texts(line["problems"]),
+            stale=_texts(line["stale"]),
+            passed=self._samples(line["passed"]),
+            failures=failures,
+            left_out=[
+                Omission(str(why), str(detail), _texts(rows), self._samples(samples))
+                for why, detail, rows, samples in line["left_out"]
+            ],
+        )
+
+
+def _backend(line: dict[str, Any]) -> Backend:
+    environment = {key: _checked(value, str) for key, value in line["environment"].items()}
+    if "torch" not in environment:
+        raise KeyError("torch")
+    entries: list[dict[str, Any]] = [
+        {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
+        for entry in line["xfails"]
+    ]
+    own_file = _checked(line["own_file"], str | None)
+    xfails = [Entry(**entry) for entry in entries]
+    return Backend(_checked(line["name"], str), environment, own_file, _texts(line["shared_files"]), xfails)
