@@ -49,7 +49,7 @@ RECORDS = [
         "masked.median",
         cases=within(REAL - BOOL, masked(keepdim=True)),
         dtypes=REAL - BOOL,
-        invariants=lambda values, *args, **options: values,  # marks that any of the tied elements may be the median
+        without={"backward": "no index tells which of several equal elements takes the gradient"},
     ),
     OpInfo(
         "masked.logaddexp",

@@ -96,9 +96,8 @@ TOPK = [
     Case("empty_batch",         T(0, 5),                     k=2),
     Case("empty_dim",           T(3, 0),                     k=0),
     Case("smallest",            T(3, 11),                    k=4, largest=False),
-    Case("unsorted",            T(3, 11),                    k=4, sorted=False).without("backward", reason="any order"),
-    Case("smallest_unsorted",   T(37, 2),                    k=17, dim=0, largest=False, sorted=False)
-        .without("backward", reason="any order"),
+    Case("unsorted",            T(3, 11),                    k=4, sorted=False),
+    Case("smallest_unsorted",   T(37, 2),                    k=17, dim=0, largest=False, sorted=False),
     Case("4d_channels",         T(2, 5, 3, 2),               k=2, dim=1),
     Case("5d_first",            T(3, 2, 1, 2, 3),            k=2, dim=-5, largest=False),
     Case("6d_last",             T(2, 1, 2, 2, 2, 3),         k=2),
@@ -160,16 +159,17 @@ QUANTILE = [
 
 UNORDERED = dict.fromkeys(["nan", "special"], "NaN equals nothing, so it has no frequency")
 TIED = dict.fromkeys(["expanded"], "which of several equal elements takes the gradient is open")
+NO_INDICES = {"backward": "no index tells which of several equal elements takes the gradient"}
 
 RECORDS = [
     OpInfo("sort",      cases=SORT + rows.HUGE, dtypes=REAL, oracle=numpy_sort, invariants=sorted_by_its_indices),
     OpInfo("argsort",   cases=SORT,     dtypes=REAL, oracle=numpy_argsort, invariants=any_order_of_ties),
     OpInfo("sort",      cases=STABLE,   dtypes=REAL, oracle=numpy_sort, variant="stable", signed_zeros=True),
     OpInfo("argsort",   cases=STABLE,   dtypes=REAL, oracle=numpy_argsort, variant="stable"),
-    OpInfo("msort",     cases=MSORT,    dtypes=REAL, oracle=lambda x: np.sort(x, 0), invariants=lambda values, x: values),
+    OpInfo("msort",     cases=MSORT,    dtypes=REAL, oracle=lambda x: np.sort(x, 0), without=NO_INDICES),
     OpInfo("topk",      cases=TOPK,     dtypes=REAL - BOOL, oracle=numpy_topk, invariants=any_top),
     OpInfo("kthvalue",  cases=within(REAL - BOOL, KTHVALUE), dtypes=REAL - BOOL, invariants=any_index),
-    OpInfo("mode",      cases=within(REAL, MODE), dtypes=REAL, invariants=any_mode, without=UNORDERED | {"backward": "any mode"}),
+    OpInfo("mode",      cases=within(REAL, MODE), dtypes=REAL, invariants=any_mode, without=UNORDERED),
     *(OpInfo(name,      cases=MEDIAN,   dtypes=REAL - BOOL, variant="whole") for name in ("median", "nanmedian")),
     *(
         OpInfo(name,    cases=MEDIAN_ALONG, dtypes=REAL - BOOL, variant="dim", invariants=any_index)

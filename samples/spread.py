@@ -10,9 +10,13 @@ from . import _reductions as rows
 from ._dtypes import INEXACT, NUMBERS
 from ._reductions import with_zeros
 
+CONSTANT = "the variance of many equal values is only the rounding error of their mean"
+KINKED = {"expanded": "the deviation of equal values has no derivative"}
+
 # fmt: off
 MOMENTS = [
-    *rows.BRIEF, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
+    *rows.ALONG, *rows.KEEPDIM, *rows.BAD_DIM, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
+    *(row.without("expanded", reason=CONSTANT) for row in rows.LONG),
     Case("population",          T(3, 5),             dim=1, correction=0, keepdim=True),
     Case("fractional",          T(5, 3),             dim=0, correction=1.5),
     Case("no_freedom_left",     T(2, 3),             dim=1, correction=5),
@@ -27,8 +31,8 @@ MORE_MOMENTS = [
     Case("whole_biased",        T(3, 5),             unbiased=False),
     Case("none_keepdim",        T(2, 3, 2),          dim=None, correction=None, keepdim=True),
     Case("constant",            T(2, 37, values=3, grad=False), dim=1),
-    Case("squares_past_float16", T(2, 67, low=-200, high=200), dim=1).only(FLOATS),
-    Case("whole_65537",         T(65537)).only(torch.float16, torch.float32),
+    Case("squares_past_float16", T(2, 67, low=-200, high=200), dim=1).only(FLOATS).without("expanded", reason=CONSTANT),
+    Case("whole_65537",         T(65537)).only(torch.float16, torch.float32).without("expanded", reason=CONSTANT),
     Case("integer_input",       T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
 ]
 
@@ -106,9 +110,9 @@ WRAPPING = dict.fromkeys(["extreme", "wide"], "the sum of the observations wraps
 
 RECORDS = [
     OpInfo("var",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("std",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("std",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated", without=KINKED),
     OpInfo("var_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("std_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("std_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated", without=KINKED),
     OpInfo("linalg.vector_norm", cases=norms("ord"),           dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("norm",               cases=norms("p"),             dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("dist",               cases=DIST,                   dtypes=INEXACT, accuracy="accumulated"),
@@ -120,6 +124,7 @@ RECORDS = [
     ),
     OpInfo(
         "norm", variant="nuclear", cases=NUCLEAR, dtypes=INEXACT - HALVES, accuracy="accumulated",
+        ulps=32,  # an SVD rounds at every one of its rotations
         without={"values": "an SVD need not converge on them", "expanded": "a singular matrix has no gradient"},
     ),
 ]
