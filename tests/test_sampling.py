@@ -1,0 +1,95 @@
+"""Seeded properties of values, layouts, plans and budgets."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, names
+from opinfo.checking.tolerance import Budget, Rule
+from opinfo.sampling import layouts
+from opinfo.sampling.inputs import GUARD, Inputs, Stored, bits
+from opinfo.sampling.plan import Plan
+
+ADD = OpInfo("add", accuracy="elementwise", cases=[Case("row", T(2, 3, 4, 5), T(2, 3, 4, 5))])
+MOVE = OpInfo("clone", cases=[])
+
+
+def shapes(count):
+    rng = random.Random(0)
+    return [tuple(rng.choices([0, 1, 1, 2, 3, 3, 5], k=rng.randrange(6))) for _ in range(count)]
+
+
+def sample_names(record, row, dtype):
+    return [f"{group.case.name}/{way.name}" for group in Plan(record, row, dtype) for way in group.ways]
+
+
+@pytest.mark.parametrize("layout", [name for name in names.LAYOUTS if name not in ("contiguous", "declared")])
+def test_a_layout_keeps_the_values_and_is_never_plain(layout):
+    applied = 0
+    for shape in shapes(200):
+        if geometry := layouts.geometry(layout, shape):
+            applied += 1
+            (values,) = Inputs(MOVE, Case("row", T(*shape, layout=layout)), torch.complex64).tensors
+            stored = Stored(values, geometry)
+            view = geometry.view(stored.buffer)
+            assert bits(view) == bits(values) and stored.buffer[-1] == GUARD
+            assert view.is_conj() or view.storage_offset() or view.stride() != layouts.dense_strides(shape)
+    assert applied > 20
+
+
+@pytest.mark.parametrize("dtype", sorted(ALL - {torch.bool}, key=str), ids=str)
+def test_values_are_distinct_and_differ_between_operands(dtype):
+    for count in (2, 3, 17, 64, 120):
+        first, second = Inputs(MOVE, Case(f"row{count}", T(count), T(count)), dtype).tensors
+        assert len(set(first.tolist())) == count and not torch.equal(first, second)
+
+
+@pytest.mark.parametrize("dtype", sorted(INTS, key=str), ids=str)
+def test_integers_use_their_range_or_the_one_given(dtype):
+    free, bounded = Inputs(MOVE, Case("row", T(64), T(64, low=2, high=7)), dtype).tensors
+    assert free.max() > torch.iinfo(dtype).max // 8 and (free.min() < 0) == dtype.is_signed
+    assert set(bounded.tolist()) == {2, 3, 4, 5, 6}
+
+
+def test_a_sample_does_not_depend_on_the_other_rows():
+    (row,) = ADD.cases
+    crowded = replace(ADD, cases=[Case("before", T(9), T(9)), row])
+    assert sample_names(ADD, row, torch.float16) == sample_names(crowded, row, torch.float16)
+    assert all(map(torch.equal, Inputs(ADD, row, torch.float32).tensors, Inputs(crowded, row, torch.float32).tensors))
+
+
+def test_sample_names_are_unique_and_in_the_vocabulary():
+    for index, shape in enumerate(shapes(40)):
+        found = sample_names(ADD, Case(f"row{index}", T(*shape), T(*shape[1:])).exhaustive(), torch.complex64)
+        assert len(set(found)) == len(found)
+        assert {name.split("/")[1].partition("@")[0] for name in found} <= set(names.LAYOUTS)
+        assert {name.split("/")[2].partition("@")[0] for name in found} <= set(names.CALLS)
+
+
+def test_the_other_float_dtypes_share_out_what_the_lead_gets():
+    (row,) = ADD.cases
+    lead, *others = (
+        {name for name in sample_names(ADD, row, dtype) if "+" not in name}
+        for dtype in [torch.float32, *(FLOATS - {torch.float32})]
+    )
+    assert all(len(share) < len(lead) / 2 for share in others)
+    assert len(set().union(*others)) > len(lead) / 2
+
+
+@pytest.mark.parametrize("dtype", sorted(FLOATS - {torch.float64}, key=str), ids=str)
+@pytest.mark.parametrize("terms", [0, 16])
+def test_a_budget_takes_rounding_and_refuses_one_bad_element_beside_a_huge_one(dtype, terms):
+    rng = np.random.default_rng(0)
+    rule = Rule(dtype, 8, terms, repeats=False, cancels=False, may_overflow=False, is_gradient=False)
+    for _ in range(50):
+        truth = rng.uniform(1, 4, 20)
+        truth[0] = torch.finfo(dtype).max / 2
+        rounded = torch.from_numpy(truth).to(dtype)
+        budget, actual = Budget(truth, rule, rounded, [rounded]), rounded.double().numpy()
+        assert budget.wrong(actual, lambda: iter(())) is None
+        victim = rng.integers(1, 20)
+        actual[victim] = rng.choice([np.nan, np.inf, truth[victim] * (1 + 200 * torch.finfo(dtype).eps)])
+        assert np.flatnonzero(budget.wrong(actual, lambda: iter(()))).tolist() == [victim]

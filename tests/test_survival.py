@@ -1,0 +1,106 @@
+"""A crash or a hang costs one sample, however the worker process was started."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from helpers import NEG_TABLE, checked, neg_backend, verdicts
+
+RUN = ("run", "--backend=toy.py", "--samples=neg.py", "--only-samples", "--dtype=float32")
+CULPRIT = "second/offset/function"
+
+
+@pytest.fixture(autouse=True)
+def table(folder):
+    return folder.write("neg.py", NEG_TABLE)
+
+
+@pytest.mark.parametrize(
+    ("misbehaviour", "outcome", "words"),
+    [
+        ("ctypes.string_at(0)", "crash", "SIGSEGV"),
+        ("print('last words'); os.abort()", "crash", "last words"),
+        ("os._exit(0)", "crash", "exited with status 0"),
+        ("ctypes.PyDLL(None).sleep(600)", "timeout", "did not finish in 3 s"),
+    ],
+)
+def test_the_exact_sample_is_blamed_and_the_rest_run(folder, table, misbehaviour, outcome, words):
+    selection = {"samples": table, "ops": "neg.small", "dtypes": "float32", "case_timeout": 3}
+    (healthy,) = verdicts(backends=folder.write("healthy.py", neg_backend("pass")), **selection)
+    (verdict,) = verdicts(backends=folder.write("toy.py", neg_backend(misbehaviour)), **selection)
+    (failure,) = verdict.failures
+    assert (failure.sample, failure.outcome, failure.stage) == (CULPRIT, outcome, "call")
+    assert words in failure.message and "offset=3" in failure.call
+    assert verdict.passed == [sample for sample in healthy.passed if sample != CULPRIT]
+
+
+@pytest.mark.parametrize("how", [("--isolation=spawn",), ("--isolation=spawn", "-n2"), ("-n2",)])
+def test_a_crash_can_be_xfailed(folder, how):
+    folder.write("toy.py", neg_backend("os.abort()"))
+    folder.write("toy.toml", '[[xfail]]\ncases = "second"\nlayouts = "offset"\noutcome = "crash"\nreason = "Aborts."')
+    done = folder.opinfo(*RUN, *how)
+    assert done.returncode == 0 and "1 xfailed" in done.stdout and checked(done.stdout) > 10, done.stdout
+
+
+def test_an_unusable_device_gets_a_fresh_process(folder, table):
+    poisoned = """
+        def context(self):
+            if hasattr(self, "is_poisoned"):
+                raise RuntimeError("device-side assert triggered")
+            return super().context()
+    """
+    adapter = folder.write("toy.py", neg_backend("self.is_poisoned = True; raise RuntimeError('assert')") + poisoned)
+    (verdict,) = verdicts(backends=adapter, samples=table, ops="neg.small", dtypes="float32")
+    assert [(f.sample, f.outcome) for f in verdict.failures] == [(CULPRIT, "error")]
+    assert "third/gaps/function" in verdict.passed
+
+
+def test_a_crash_of_the_reference_is_not_the_backends(folder):
+    crashing = "op=lambda x: __import__('os').abort() if len(x) == 3 else -x, inplace=False"
+    table = folder.write("crashing.py", NEG_TABLE.replace("inplace=False", crashing))
+    selection = {"samples": table, "ops": "neg.small", "dtypes": "int32"}
+    (other,) = verdicts(backends=folder.write("toy.py", neg_backend("pass")), **selection)
+    assert not other.failures and "the CPU reference crashed" in {left.why for left in other.left_out}
+    (cpu,) = verdicts(backends="cpu", **selection)
+    assert [(f.outcome, f.stage) for f in cpu.failures] == [("crash", "reference")]
+
+
+def test_a_row_that_keeps_hanging_is_given_up_openly(folder, table):
+    adapter = folder.write("toy.py", neg_backend("time.sleep(600)", when="len(tensors[0]) == 3"))
+    (verdict,) = verdicts(backends=adapter, samples=table, ops="neg.small", dtypes="float32", case_timeout=2)
+    assert [failure.outcome for failure in verdict.failures] == ["timeout"] * 2
+    assert "its row hung" in {left.why for left in verdict.left_out} and "third/gaps/function" in verdict.passed
+
+
+@pytest.mark.parametrize(
+    ("how", "signal_number"),
+    [("--isolation=fork", signal.SIGINT), ("--isolation=spawn", signal.SIGINT), ("-n2", signal.SIGINT), ("-q", signal.SIGKILL)],
+)
+def test_an_interrupted_run_leaves_no_process(folder, how, signal_number):
+    folder.write("toy.py", neg_backend("open('hanging', 'w').close(); ctypes.PyDLL(None).sleep(600)"))
+    run = subprocess.Popen(
+        [sys.executable, "-m", "opinfo", *RUN, how],
+        cwd=folder.path,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+        # A test run in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not (folder.path / "hanging").exists():
+        assert run.poll() is None
+        time.sleep(0.05)
+    family = psutil.Process(run.pid).children(recursive=True)
+    os.killpg(run.pid, signal_number)  # as a terminal does
+    assert run.wait(60) != 0 and family
+    _, alive = psutil.wait_procs(family, timeout=10)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_pdb_stops_in_the_backends_own_frame(folder):
+    folder.write("toy.py", neg_backend("clue = 6 * 7; raise RuntimeError('broken')"))
+    done = folder.opinfo(*RUN, "--pdb", input="p ('clue', clue)\nq\n")
+    assert "('clue', 42)" in done.stdout
