@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from opinfo import INTS, Case, T
+from opinfo import FLOATS, INTS, Case, T
 
 from ._dtypes import INEXACT, TILED
 
@@ -51,6 +51,9 @@ MOST = [
     Case("rows_32769",         T(32769, 2),         T(32769, 1)).only(torch.float32),
     Case("length_2_24",        T(2**24 + 1),        T(1)).only(torch.float32).large(),
 ]
+# Drawn values meet in only some of these pairs.
+EDGES = [0.0, -0.0, 1.0, -1.0, float("inf"), -float("inf"), float("nan")]
+EDGE_PAIRS = Case("edge_pairs", T(7, 1, values=EDGES, grad=False), T(values=EDGES, grad=False)).only(FLOATS)
 # For records that pass one tensor as both operands.
 TWICE = [Case("matrix", T(5, 7)).exhaustive()]
 # fmt: on
@@ -61,7 +64,7 @@ def on(rows: list[Case], **kwargs: Any) -> list[Case]:
     return [row._with(kwargs=row.kwargs | kwargs) for row in rows]
 
 
-def _safe_divisor(values: torch.Tensor) -> torch.Tensor:
+def safe_divisor(values: torch.Tensor) -> torch.Tensor:
     if values.dtype == torch.bool:
         return torch.ones_like(values)
     return torch.where((values == 0) | (values == -1), 3, values)
@@ -72,6 +75,6 @@ def dividing(rows: list[Case], divisor: int = 1) -> list[Case]:
     found = []
     for row in rows:
         args = list(row.args)
-        args[divisor] = T(*args[divisor].shape, make=_safe_divisor, on_cpu=args[divisor].on_cpu)
+        args[divisor] = T(*args[divisor].shape, make=safe_divisor, on_cpu=args[divisor].on_cpu)
         found += [row.only(INEXACT), row._with(name=f"integer_{row.name}", args=tuple(args)).only(INTS)]
     return [row for row in found if row.dtypes]

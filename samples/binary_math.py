@@ -7,16 +7,10 @@ import torch
 
 from opinfo import FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._binary import FEW, MANY, USUAL
+from ._binary import EDGE_PAIRS, FEW, MANY, USUAL
 from ._dtypes import FULL_FLOATS, INEXACT, REAL
 
-INF, NAN = float("inf"), float("nan")
-EDGES = [0.0, -0.0, 1.0, -1.0, INF, -INF, NAN]
-
 # fmt: off
-# Drawn values meet in only some of these pairs.
-EDGE_PAIRS = Case("edge_pairs", T(7, 1, values=EDGES, grad=False), T(values=EDGES, grad=False)).only(FLOATS)
-
 LDEXP = [
     Case("vector",           T(67),                      T(67, low=-6, high=7, dtype=torch.int32)).exhaustive(),
     Case("same_dtype",       T(19),                      T(19, values=[*range(5), *range(7), *range(7)])),

@@ -8,11 +8,10 @@ import torch
 
 from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._binary import FEW, MANY, TWICE
+from ._binary import EDGE_PAIRS, EDGES, FEW, MANY, TWICE
 from ._dtypes import FULL_FLOATS, REAL, TILED
 
 INF, NAN = float("inf"), float("nan")
-EDGES = [0.0, -0.0, 1.0, INF, -INF, NAN]
 
 
 def ramp(*shape: int, bump_at: int | None = None) -> T:
@@ -31,7 +30,7 @@ def ramp(*shape: int, bump_at: int | None = None) -> T:
 # Shuffled values are hardly ever equal, and a comparison is decided at equality.
 CLOSE_CALLS = [
     Case("few_values",          T(3, 11, values=[0, 1, 2] * 11),      T(values=[1, 2, 0, 1, 1, 0, 2, 2, 0, 1, 0])),
-    Case("edge_pairs",          T(6, 1, values=EDGES),                T(values=EDGES)).only(FLOATS),
+    EDGE_PAIRS,
     Case("scalar",              T(2, 3, 2, 3, values=[0, 1, 2]),      1),
     Case("fractional_scalar",   T(values=[0, 1, 2, 3]),               1.5),
     Case("infinite_scalar",     T(values=EDGES),                      -INF).only(FLOATS),
@@ -50,7 +49,7 @@ TOLERANCES = [
     Case("past_default",        T(values=[1.00002, 2e-8]),            T(values=[1.0, 0.0])).only(FULL_FLOATS),
     Case("nan",                 T(values=EDGES),                      T(values=EDGES)).only(FLOATS),
     Case("equal_nan",           T(values=EDGES),                      T(values=EDGES), equal_nan=True).only(FLOATS),
-    Case("edge_pairs",          T(6, 1, values=EDGES),                T(values=EDGES), equal_nan=True).only(FLOATS),
+    Case("edge_pairs",          T(7, 1, values=EDGES),                T(values=EDGES), equal_nan=True).only(FLOATS),
     Case("negative_rtol",       T(3),              T(3), rtol=-1).raises(RuntimeError),
     Case("negative_atol",       T(3),              T(3), atol=-1).raises(RuntimeError),
     Case("different_dtypes",    T(3),              T(3, dtype=other_dtype)).raises(RuntimeError),

@@ -8,7 +8,7 @@ import torch
 
 from opinfo import ALL, FLOATS, HALVES, INTS, Case, OpInfo, T
 
-from ._binary import FEW, MANY, MOST, USUAL, dividing, on
+from ._binary import EDGE_PAIRS, FEW, MANY, MOST, USUAL, dividing, on, safe_divisor
 from ._dtypes import NUMBERS, REAL
 
 REAL_NUMBERS = REAL & NUMBERS
@@ -27,6 +27,7 @@ TRUE = [
 ]
 # Rounding towards zero and rounding down part ways where the signs differ, except at whole multiples.
 ROUNDED = [
+    EDGE_PAIRS,
     Case("every_sign",          T(values=[7, -7, 7, -7, 1, -1] * 6), T(values=[2, 2, -2, -2, -5, 5] * 6)).only(SIGNED),
     Case("whole_multiples",     T(values=[6, -6, 6, -6, 0, 49] * 6), T(values=[3, 3, -3, -3, -1, 7] * 6)).only(SIGNED),
     Case("by_scalar",           T(3, 7, low=-100, high=100),       4).only(NUMBERS),
@@ -40,7 +41,8 @@ ROUNDED = [
 ]
 REFLECTED = [
     Case("vector",              T(19),                             T(19)).exhaustive(),
-    Case("0d",                  T(3, 5),                           T()),
+    Case("0d",                  T(3, 5),                           T()).without(
+        "mixed", reason="A wider 0-dim dividend may or may not be rounded first, and the remainder jumps."),
 ]
 # fmt: on
 
@@ -57,15 +59,27 @@ def quotient(name: str, cases: list[Case], dtypes: frozenset[torch.dtype] = REAL
     return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="elementwise", **options)
 
 
-def rounding(mode: str) -> OpInfo:
-    cases = on(dividing(USUAL) + ROUNDED, rounding_mode=mode)
+def on_a_grid(row: Case) -> Case:
+    """A quotient may be rounded before it is truncated, so each must be either whole or clearly not."""
+
+    def coarse(values: torch.Tensor) -> torch.Tensor:
+        return (values * 2).round() / 2 if values.is_floating_point() else values
+
+    x, y = row.args
+    dividend = T(*x.shape, low=-30, high=30, make=coarse)
+    divisor = T(*y.shape, low=-7, high=8, make=lambda values: safe_divisor(coarse(values)), on_cpu=y.on_cpu)
+    return row._with(args=(dividend, divisor)).only(NUMBERS)
+
+
+def rounding(mode: str, shapes: list[Case]) -> OpInfo:
+    cases = on(shapes + ROUNDED, rounding_mode=mode)
     return quotient("div", cases, variant=f"{mode}_rounding", oracle=numpy_div)
 
 
 RECORDS = [
     quotient("div", MOST + TRUE, ALL, operator=operator.truediv, oracle=numpy_div, signed_zeros=True),
-    rounding("trunc"),
-    rounding("floor"),
+    rounding("trunc", [on_a_grid(row) for row in USUAL]),
+    rounding("floor", dividing(USUAL)),
     quotient("true_divide", FEW, ALL, oracle=np.true_divide, signed_zeros=True),
     quotient(
         "floor_divide",

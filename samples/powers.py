@@ -6,7 +6,7 @@ import torch
 
 from opinfo import COMPLEX, FLOATS, INTS, Case, OpInfo, T
 
-from ._binary import FEW
+from ._binary import EDGE_PAIRS, FEW
 from ._dtypes import INEXACT, NUMBERS, TILED
 
 SIGNED_INTS = INTS - {torch.uint8}
@@ -35,6 +35,7 @@ TENSORS = [
     Case("length_1025",       base(1025),          exponent(1025)),
     # exp(y * log(x)) gets these wrong.
     Case("whole_exponents",   T(5, 7),             T(values=[-3, -2, -1, 0, 1, 2, 3], grad=False)).only(INEXACT),
+    EDGE_PAIRS,
     Case("zero_base",         T(values=[0, 0, 0, 2]), T(values=[0, 1, 2, 0])).only(INTS | FLOATS),
     Case("past_float32",      T(values=[3, 7, -5, 2]), T(values=[19, 11, 13, 30])).only(torch.int32, torch.int64),
     Case("past_float64",      T(values=[3, -7, 2]), T(values=[39, 21, 62])).only(torch.int64),
