@@ -1,8 +1,6 @@
 """ExecuTorch: export, lower and run, on the portable kernels or, given a partitioner, on a delegate."""
 
 import io
-import logging
-import operator
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +11,8 @@ import torch
 
 from opinfo import Compiler, Fallback, Unavailable
 
+_DELEGATE, _NOTHING = "executorch_call_delegate", "not delegated at all"
+
 
 class ExecuTorch(Compiler):
     name = "executorch"
@@ -22,12 +22,13 @@ class ExecuTorch(Compiler):
     calls = ("function",)
     has_views = False
     unsupported_error = (
-        rf"{Compiler.unsupported_error}|Missing operator|Missing out variants|not Aten Canonical|Unhandled dtype"
+        rf"{Compiler.unsupported_error}|Missing operator|Missing out variants|not in Core ATen|Unhandled dtype"
     )
     preload = ("executorch.exir",)
 
     # The name under which the delegate's runtime registers itself.
     runtime: str | None = None
+    _fallbacks: Sequence[str | None] = ()
 
     def partitioner(self) -> Any:
         """A new partitioner, which must delegate the whole of a call. None keeps to the portable kernels."""
@@ -42,7 +43,6 @@ class ExecuTorch(Compiler):
         if self.runtime and self.runtime not in registered:
             raise Unavailable(f"this ExecuTorch was built without {self.runtime}; it has {', '.join(registered)}")
         self.partitioner()
-        logging.disable(logging.WARNING)
 
     def describe(self) -> dict[str, str]:
         from importlib.metadata import version
@@ -52,35 +52,37 @@ class ExecuTorch(Compiler):
     def compile(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Callable[..., Any]:
         from executorch.exir import to_edge_transform_and_lower
         from executorch.runtime import Runtime
-        from torch.utils._pytree import tree_unflatten
+        from torch.utils._pytree import tree_leaves
 
         self.stage("export")
-        self._undelegated = None
+        self._fallbacks = ()
         exported = torch.export.export(_Module(function), tuple(tensors))
+        results = exported.call_spec.out_spec
 
         self.stage("lower")
         partitioner = self.partitioner()
         edge = to_edge_transform_and_lower(exported, partitioner=partitioner and [partitioner])
         if partitioner:
-            self._undelegated = _undelegated(edge.exported_program().graph)
+            by_call = _as_results(edge.exported_program().graph.output_node().args[0], results)
+            self._fallbacks = [_outside_delegate(tree_leaves(outputs)) for outputs in by_call]
+            # What the portable kernels make of a call says nothing about the delegate.
+            if len(by_call) == 1 and str(self._fallbacks[0]).startswith(_NOTHING):
+                raise Fallback(self._fallbacks[0])
         buffer = edge.to_executorch().buffer
 
         self.stage("load")
         with _runtime_log():
             program = Runtime.get().load_program(buffer)
             program.load_method("forward")
-        results = exported.call_spec.out_spec
 
         def call(*tensors: torch.Tensor) -> Any:
             with _runtime_log():
-                outputs = program.load_method("forward").execute(tensors)
-            # Inputs that the program changed come first.
-            return tree_unflatten(outputs[len(outputs) - results.num_leaves :], results)
+                return _as_results(program.load_method("forward").execute(tensors), results)
 
         return call
 
-    def fallback(self, warnings: Sequence[str]) -> str | None:
-        return self._undelegated
+    def fallback_of(self, position: int) -> str | None:
+        return self._fallbacks[position] if self._fallbacks else None
 
 
 class _Module(torch.nn.Module):
@@ -92,16 +94,24 @@ class _Module(torch.nn.Module):
         return self.function(*tensors)
 
 
-def _undelegated(graph: torch.fx.Graph) -> str | None:
-    """Evidence of work outside the delegate. With no delegate at all, there is nothing of it to run."""
-    targets = [node.target for node in graph.nodes if node.op == "call_function" and node.target != operator.getitem]
-    left = sorted({getattr(target, "__name__", str(target)) for target in targets} - {"executorch_call_delegate"})
-    evidence = f"not delegated: {', '.join(left) or 'the call computes nothing'}"
-    if not any(node.op == "get_attr" for node in graph.nodes):
-        raise Fallback(evidence)
-    outputs = graph.output_node().args[0]
-    assert isinstance(outputs, Sequence)
-    return evidence if left or any(getattr(node, "op", None) != "call_function" for node in outputs) else None
+def _as_results(outputs: Sequence[Any], results: Any) -> Any:
+    """A program's outputs are flat, and start with the inputs that it changed."""
+    return results.unflatten(list(outputs)[len(outputs) - results.num_leaves :])
+
+
+def _outside_delegate(outputs: Sequence[Any]) -> str | None:
+    """Evidence that the delegate does not do all the work for these outputs."""
+    pending = [output for output in outputs if isinstance(output, torch.fx.Node)]
+    nodes = set()
+    while pending:
+        if (node := pending.pop()) not in nodes:
+            nodes.add(node)
+            pending += node.all_input_nodes
+    names = {getattr(node.target, "__name__", str(node.target)) for node in nodes if node.op == "call_function"}
+    left = ", ".join(sorted(names - {_DELEGATE, "getitem"}))
+    if _DELEGATE not in names:
+        return f"{_NOTHING}: {left or 'the call computes nothing'}"
+    return f"not delegated: {left}" if left else None
 
 
 class _Echo(io.StringIO):

@@ -87,9 +87,13 @@ class Compiler(Backend):
     def compile(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Callable[..., Any]:
         """What to call in place of `function`, on tensors that differ from these only in their values.
 
-        Either step may raise `Fallback`.
+        `function` returns a list with the result of each of its calls. Either step may raise `Fallback`.
         """
         raise TypeError(f"{type(self).__name__} must define compile()")
+
+    def fallback_of(self, position: int) -> str | None:
+        """Evidence that this one call of the last program runs somewhere else, in whole or in part."""
+        return None
 
     def stage(self, name: str) -> None:
         """Name the step that starts now, so that an error, a crash or a hang in it is reported there."""

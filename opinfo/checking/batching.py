@@ -1,6 +1,6 @@
 """Check a test's samples on a compiler in batches, and blame each failure on its own sample.
 
-A batch can only clear samples. Whatever it does not clear is run alone, by the code that runs eager samples. Outcomes
+A sample that does not pass in its batch is run alone, by the code that runs eager samples. Outcomes
 are reported as they are found, and batches are always cut alike, so a process that replaces a lost one carries on
 where that one stopped.
 """
@@ -19,12 +19,13 @@ from opinfo.checking.progress import Progress
 from opinfo.checking.reference import Reference
 from opinfo.checking.runner import DeviceLost, Job, Runner
 from opinfo.checking.sample import Sample
-from opinfo.errors import BadInput, summarize
+from opinfo.errors import BadInput, Fallback, summarize
 from opinfo.names import row_of
 from opinfo.outcomes import Tally
 
 # Quarters find one failure in as many programs as halves do, and many failures in fewer.
 _PARTS = 4
+_STOPPING = {"error", "unsupported", "crash", "timeout"}
 # A batch that times out at any other stage, though its parts finish, was just too much to compile at once.
 _RUNNING_STAGES = ("call", "readback")
 
@@ -80,22 +81,19 @@ class BatchRunner(Runner):
         self._check(sample, reference)
 
     def _batches(self) -> Iterator[Sequence[_Call]]:
-        # A program that has a backward is compiled differently, so calls without one stay apart.
+        """A call that must raise, needs several runs of its own or is known to stop a program goes alone."""
+        xfails = [entry for entry in self.job.entries if entry.kind == "xfail"]
         kinds: dict[bool, list[_Call]] = {False: [], True: []}
         for call in self._calls.values():
-            if any(self._spoils_a_batch(waiting.sample) for waiting in call):
+            first = call[0].sample
+            known = {o for entry in xfails if any(entry.selects(w.sample.name) for w in call) for o in entry.outcome}
+            if first.expected is None or first.way.form in ("repeat", "reseed") or known & _STOPPING:
                 yield [call]
             else:
-                kinds[bool(call[0].sample.requires_grad)].append(call)
+                # A program that has a backward is compiled differently, so calls without one stay apart.
+                kinds[bool(first.requires_grad)].append(call)
         for calls in kinds.values():
             yield from _split(calls, -(-len(calls) // self._batch_size))
-
-    def _spoils_a_batch(self, sample: Sample) -> bool:
-        """It must raise, needs several runs of its own, or is known to stop a program."""
-        if sample.expected is None or sample.way.form in ("repeat", "reseed"):
-            return True
-        xfails = (entry for entry in self.job.entries if entry.kind == "xfail" and entry.selects(sample.name))
-        return any(not {"mismatch", "no_error"}.issuperset(entry.outcome) for entry in xfails)
 
     def _remember(self, outcomes: dict[str, Fault | None]) -> None:
         self._settled |= outcomes
@@ -129,12 +127,12 @@ class BatchRunner(Runner):
         try:
             trials = list(self.device.run_together([[waiting.sample for waiting in call] for call in batch]))
         except Exception as error:
-            fault = Fault("error", self.progress.stage.decode(), summarize(error))
+            fault = Fault(
+                "fallback" if isinstance(error, Fallback) else "error", self.progress.stage.decode(), summarize(error)
+            )
             if not self.device.is_usable():
                 raise DeviceLost(name, fault) from None
             return {name: fault}
-        if evidence := next(filter(None, (trial.fallback for trial in trials)), None):
-            return {name: Fault("fallback", "call", evidence)}
         outcomes: dict[str, Fault | None] = {name: None}
         self.progress.stage = b"reference"
         for trial in trials:
@@ -143,10 +141,11 @@ class BatchRunner(Runner):
                 found = self.judge(trial, self._slack_for(sample))
             except BadInput:
                 continue  # and is reported when the sample runs alone
-            if found:
+            # The compiler has said which call fell back, so there is nothing to confirm.
+            if found and found.outcome != "fallback":
                 outcomes[f"{name} {sample}"] = found
             elif sample not in self._settled:
-                outcomes[sample] = None
+                outcomes[sample] = found
         return outcomes
 
     def _check_alone(self, waiting: _Waiting) -> None:

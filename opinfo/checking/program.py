@@ -12,6 +12,7 @@ from opinfo.checking.progress import Progress
 from opinfo.checking.result import gradients
 from opinfo.checking.sample import Sample
 from opinfo.checking.trial import Device, Trial
+from opinfo.errors import Fallback
 from opinfo.names import row_of
 from opinfo.sampling.fewer import is_flavoured
 
@@ -78,8 +79,11 @@ class CompilingDevice(Device):
                     self.forget()
                 returned = self.call(trials)
                 self._backward(trials, returned)
-                for trial, own in zip(trials, returned, strict=True):
+                if evidence := self.backend.fallback(self.warnings):
+                    raise Fallback(evidence)
+                for position, (trial, own) in enumerate(zip(trials, returned, strict=True)):
                     trial.finish(own)
+                    trial.fallback = self.compiler.fallback_of(position)
             yield from (trial for trial, samples in zip(trials, calls, strict=True) if turn < len(samples))
 
     def _backward(self, trials: "Sequence[_BatchedTrial]", returned: Sequence[Any]) -> None:
@@ -101,6 +105,14 @@ class _CompiledTrial(Trial):
 
     def call(self) -> Any:
         return self.device.call([self])[0]
+
+    def finish(self, returned: Any) -> None:
+        super().finish(returned)
+        self.fallback = self.fallback or self.device.compiler.fallback_of(0)
+
+    def fail(self, error: Exception) -> None:
+        super().fail(error)
+        self.fallback = self.fallback or self.device.compiler.fallback_of(0)
 
 
 class _BatchedTrial(Trial):
