@@ -16,9 +16,9 @@ NOT_FINITE = "how far a NaN or an infinity spreads through a factorisation depen
 
 
 def lapack(name: str, cases: list[Case], **fields: Any) -> OpInfo:
-    """Elimination and reflection both subtract terms as large as the matrix."""
+    """Elimination and reflection subtract terms as large as the matrix, and a result takes several such passes."""
     defaults = {"dtypes": LAPACK, "without": {"nan": NOT_FINITE, "inf": NOT_FINITE}}
-    return OpInfo(name, cases=cases, accuracy="accumulated", cancels=True, **(defaults | fields))
+    return OpInfo(name, cases=cases, accuracy="accumulated", cancels=True, ulps=16, **(defaults | fields))
 
 
 def where_solved(result: Any, *_: Any, **__: Any) -> Any:

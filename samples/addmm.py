@@ -8,7 +8,7 @@ import numpy as np
 from opinfo import ALL, COMPLEX, Case, OpInfo, T
 
 from ._dtypes import INEXACT, NUMBERS
-from ._products import MODEL_FLOATS, SIGNED, ZERO_ALPHA, nans, other
+from ._products import MODEL_FLOATS, REGROUPED, SIGNED, UNCHECKED, ZERO_ALPHA, nans, other
 
 # fmt: off
 ADDMM = [
@@ -58,9 +58,9 @@ BADDBMM = [
     Case("beta_0",             T(2, 1, 4),    T(2, 1, 5),    T(2, 5, 4),    beta=0, alpha=2),
     Case("alpha_0",            T(4),          T(1, 3, 2),    T(1, 2, 4),    beta=2, alpha=0)
         .without("nan", "inf", reason=ZERO_ALPHA),
-    Case("batch_0",            T(),           T(0, 3, 2),    T(0, 2, 4)),
-    Case("k_0",                T(3, 1),       T(2, 3, 0),    T(2, 0, 4),    beta=2),
-    Case("k_0_beta_0",         T(2, 3, 4),    T(2, 3, 0),    T(2, 0, 4),    beta=0),
+    Case("batch_0",            T(),           T(0, 3, 2),    T(0, 2, 4)).without("mixed", reason=UNCHECKED),
+    Case("k_0",                T(3, 1),       T(2, 3, 0),    T(2, 0, 4),    beta=2).without("mixed", reason=UNCHECKED),
+    Case("k_0_beta_0",         T(2, 3, 4),    T(2, 3, 0),    T(2, 0, 4),    beta=0).without("mixed", reason=UNCHECKED),
     Case("past_tiles",         T(2, 33, 34),  T(2, 33, 17),  T(2, 17, 34),  beta=2, alpha=3),
     Case("past_tiles_nan",     nans(1, 1, 1), T(2, 33, 33),  T(2, 33, 34),  beta=0, alpha=0.125).only(INEXACT),
     Case("k_1025",             T(2),          T(2, 1, 1025), T(2, 1025, 2)),
@@ -74,7 +74,7 @@ BADDBMM = [
 ADDBMM = [
     Case("batches",            T(3, 4),       T(2, 3, 5),    T(2, 5, 4)).exhaustive(),
     Case("beta_0",             T(3, 4),       T(2, 3, 1),    T(2, 1, 4),    beta=0, alpha=0.5).only(INEXACT),
-    Case("batch_0",            T(3, 4),       T(0, 3, 2),    T(0, 2, 4),    beta=2),
+    Case("batch_0",            T(3, 4),       T(0, 3, 2),    T(0, 2, 4),    beta=2).without("mixed", reason=UNCHECKED),
     Case("k_0_beta_0",         T(3, 4),       T(2, 3, 0),    T(2, 0, 4),    beta=0),
     Case("past_tiles",         T(33, 18),     T(5, 33, 17),  T(5, 17, 18),  beta=2, alpha=3),
     Case("batch_mismatch",     T(3, 4),       T(2, 3, 5),    T(1, 5, 4)).raises(RuntimeError),
@@ -127,7 +127,7 @@ LINEAR = [
     Case("6d_no_bias",         T(2, 1, 2, 2, 2, 3), T(2, 3)),
     Case("1d_weight",          T(2, 3, 5),          T(5)),
     Case("one_output_0d_bias", T(3, 5),             T(1, 5),       T()),
-    Case("2d_bias",            T(2, 3, 1),          T(4, 1),       T(3, 4)),
+    Case("2d_bias",            T(2, 3, 1),          T(4, 1),       T(3, 4)).without("mixed", reason=UNCHECKED),
     Case("batch_0",            T(0, 3, 5),          T(4, 5),       T(4)),
     Case("inputs_0",           T(3, 0),             T(4, 0),       T(4)),
     Case("inputs_0_no_bias",   T(2, 3, 0),          T(4, 0)),
@@ -196,6 +196,6 @@ RECORDS = [
         cases=BILINEAR,
         dtypes=NUMBERS,
         accuracy="accumulated",
-        without={"inf": "whether an infinity meets its negative depends on which product comes first"},
+        without={"inf": REGROUPED},
     ),
 ]

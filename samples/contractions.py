@@ -5,9 +5,7 @@ import numpy as np
 from opinfo import Case, OpInfo, T
 
 from ._dtypes import INEXACT, NUMBERS, TILED
-from ._products import other
-
-REGROUPED = "whether an infinity meets its negative depends on which product or sum comes first"
+from ._products import REGROUPED, UNCHECKED, other
 
 # fmt: off
 MV = [
@@ -103,7 +101,8 @@ EINSUM = [
     Case("sum",              "ijk->j",             T(2, 3, 4)),
     Case("diagonal",         "iji->ij",            T(3, 2, 3)),
     Case("trace",            "ii",                 T(5, 5)),
-    Case("k_0",              "ij,jk->ik",          T(3, 0),          T(0, 4)).only(NUMBERS),
+    Case("k_0",              "ij,jk->ik",          T(3, 0),          T(0, 4)).only(NUMBERS)
+        .without("mixed", reason=UNCHECKED),
     Case("k_1025",           "bi,bi->b",           T(2, 1025),       T(2, 1025)).only(NUMBERS),
     Case("size_mismatch",    "ij,jk->ik",          T(3, 5),          T(4, 2)).raises(RuntimeError),
     Case("unknown_output",   "ij->ik",             T(3, 5)).raises(RuntimeError),

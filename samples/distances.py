@@ -5,6 +5,7 @@ from math import inf
 from opinfo import Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS
+from ._products import UNCHECKED
 
 TIED = "the largest of equal differences has no one gradient"
 BY_PRODUCT = "|x|^2 + |y|^2 - 2xy, which PyTorch documents for these sizes, cancels for near points"
@@ -25,8 +26,8 @@ CDIST = [
         .without("shifted", "ties", "inf", "expanded", reason=BY_PRODUCT),
     Case("rows_33_direct",   T(33, 2),       T(26, 2),       compute_mode=NEVER_MM),
     Case("features_1025",    T(2, 1025),     T(3, 1025)),
-    Case("rows_0",           T(0, 3),        T(4, 3)),
-    Case("features_0",       T(2, 0),        T(4, 0),        p=1.0),
+    Case("rows_0",           T(0, 3),        T(4, 3)).without("mixed", reason=UNCHECKED),
+    Case("features_0",       T(2, 0),        T(4, 0),        p=1.0).without("mixed", reason=UNCHECKED),
     Case("feature_mismatch", T(2, 3),        T(2, 4)).raises(RuntimeError),
     Case("negative_p",       T(2, 3),        T(2, 3),        p=-1.0).raises(RuntimeError),
 ]

@@ -8,9 +8,9 @@ from opinfo import HALVES, Case, OpInfo, T
 
 from ._dtypes import INEXACT, NUMBERS
 from ._matrices import LAPACK, regular
+from ._products import REGROUPED
 
 TIED = "the largest of equal sums has no one gradient"
-REGROUPED = "whether an infinity meets its negative depends on which product comes first"
 
 # fmt: off
 MATRIX_NORM = [

@@ -8,6 +8,7 @@ from torch.linalg import LinAlgError
 from opinfo import Case, T
 
 from ._matrices import SINGULAR, cholesky_factor, dominant, indefinite, lapack, pivots, regular, shuffled, where_solved
+from ._products import UNCHECKED
 
 
 def invertible_6_by_6(x: torch.Tensor) -> torch.Tensor:
@@ -143,7 +144,7 @@ RECORDS = [
         [*SOLVE, Case("singular", SINGULAR, T(3, 2, grad=False)), CHECKED_SOLVE],
         invariants=where_solved,
     ),
-    lapack("linalg.solve_triangular", SOLVE_TRIANGULAR),
+    lapack("linalg.solve_triangular", [row.without("mixed", reason=UNCHECKED) for row in SOLVE_TRIANGULAR]),
     lapack("triangular_solve", TRIANGULAR_SOLVE),
     lapack("cholesky_solve", CHOLESKY_SOLVE),
     lapack("cholesky_inverse", CHOLESKY_INVERSE),

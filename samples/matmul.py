@@ -8,7 +8,7 @@ import torch
 from opinfo import Case, OpInfo, T
 
 from ._dtypes import NUMBERS, TILED
-from ._products import MODEL_FLOATS, other
+from ._products import MODEL_FLOATS, UNCHECKED, other
 
 # fmt: off
 # An early return for empty operands must come after the check of the dtypes.
@@ -59,10 +59,10 @@ BMM = [
     Case("m_1",                  T(3, 1, 5),          T(3, 5, 2)),
     Case("n_1",                  T(3, 2, 5),          T(3, 5, 1)),
     Case("k_1",                  T(3, 2, 1),          T(3, 1, 5)),
-    Case("batch_0",              T(0, 2, 3),          T(0, 3, 4)),
-    Case("m_0",                  T(2, 0, 3),          T(2, 3, 4)),
-    Case("n_0",                  T(2, 2, 3),          T(2, 3, 0)),
-    Case("k_0",                  T(2, 3, 0),          T(2, 0, 4)),
+    Case("batch_0",              T(0, 2, 3),          T(0, 3, 4)).without("mixed", reason=UNCHECKED),
+    Case("m_0",                  T(2, 0, 3),          T(2, 3, 4)).without("mixed", reason=UNCHECKED),
+    Case("n_0",                  T(2, 2, 3),          T(2, 3, 0)).without("mixed", reason=UNCHECKED),
+    Case("k_0",                  T(2, 3, 0),          T(2, 0, 4)).without("mixed", reason=UNCHECKED),
     Case("past_tiles",           T(2, 33, 17),        T(2, 17, 34)),
     Case("m_1025",               T(2, 1025, 2),       T(2, 2, 2)),
     Case("n_1025",               T(2, 2, 2),          T(2, 2, 1025)),
@@ -102,7 +102,7 @@ MATMUL = [
     Case("5d_5d",                T(2, 2, 3, 2, 3),    T(2, 2, 1, 3, 2)),
     Case("3d_6d",                T(2, 2, 3),          T(2, 1, 2, 1, 3, 2)),
     Case("empty_vectors",        T(0),                T(0)),
-    Case("batch_0_broadcasts",   T(0, 2, 3),          T(1, 3, 4)),
+    Case("batch_0_broadcasts",   T(0, 2, 3),          T(1, 3, 4)).without("mixed", reason=UNCHECKED),
     Case("3d_2d_k_0",            T(2, 3, 0),          T(0, 4)),
     Case("3d_1d_k_0",            T(2, 3, 0),          T(0)),
     Case("heads_past_tiles",     T(1, 2, 17, 33),     T(1, 2, 33, 18)),

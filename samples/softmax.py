@@ -9,6 +9,7 @@ import torch
 from opinfo import BOOL, DTYPE, FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import REAL, TILED
+from ._products import UNCHECKED
 
 
 def first_half_masked(x: torch.Tensor) -> torch.Tensor:
@@ -68,7 +69,8 @@ BACKWARD = [
     Case("rows",             T(5, 7),             probabilities(5, 7),       1,  DTYPE).exhaustive(),
     Case("0d",               T(),                 probabilities(),           0,  DTYPE),
     Case("4d_channels",      T(2, 5, 3, 2),       probabilities(2, 5, 3, 2), -3, DTYPE),
-    Case("empty",            T(3, 0),             probabilities(3, 0),       1,  DTYPE),
+    Case("empty",            T(3, 0),             probabilities(3, 0),       1,  DTYPE)
+        .without("mixed", reason=UNCHECKED),
     Case("length_1025",      T(2, 1025),          probabilities(2, 1025),    -1, DTYPE),
     Case("bad_dim",          T(2, 3),             probabilities(2, 3),       2,  DTYPE).raises(IndexError),
 ]
