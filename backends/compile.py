@@ -11,6 +11,8 @@ from opinfo import Compiler, Fallback, Unavailable
 from .cpu import Cpu
 from .cuda import Cuda
 
+_RAN_EAGERLY = "the call was not compiled: torch.compile is disabled, or reached its recompile limit"
+
 
 class TorchCompile(Compiler):
     name = "compile"
@@ -53,9 +55,13 @@ class TorchCompile(Compiler):
                 returned, was_compiled = compiled(*tensors)
             except torch._dynamo.exc.TorchDynamoException as error:
                 raise _explained(error) from error
+            except Exception as error:
+                if re.search("RecompileLimit|found no compiled frames", repr(error)):
+                    raise Fallback(_RAN_EAGERLY) from error
+                raise
             self._is_new = False
             if not was_compiled:
-                raise Fallback("torch.compile ran the call eagerly: it is disabled, or reached its recompile limit")
+                raise Fallback(_RAN_EAGERLY)
             return returned
 
         self._is_new = True
