@@ -1,5 +1,6 @@
 """torch.compile with any registered compiler: `--backend compile:NAME`, or `compile:NAME:DEVICE`."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +13,9 @@ from .cpu import Cpu
 from .cuda import Cuda
 
 _RAN_EAGERLY = "the call was not compiled: torch.compile is disabled, or reached its recompile limit"
+_SCRIPT = """
+def run(function, tensors):
+    return torch.compile(function, backend={compiler!r}, fullgraph=True, dynamic=False)(*tensors)"""
 
 
 class TorchCompile(Compiler):
@@ -31,6 +35,9 @@ class TorchCompile(Compiler):
         if self.compiler not in known:
             raise Unavailable(f"write compile:NAME with one of {', '.join(known)}")
         self._build = torch._dynamo.lookup_backend(self.compiler)
+        # It logs a traceback for every error row.
+        logging.getLogger("torch._subclasses.fake_tensor").disabled = True
+        self.script = _SCRIPT.format(compiler=self.compiler)
 
     def describe(self) -> dict[str, str]:
         if not self.device.startswith("cuda"):

@@ -1,6 +1,7 @@
 """ExecuTorch: export, lower and run, on the portable kernels or, given a partitioner, on a delegate."""
 
 import io
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,19 @@ import torch
 from opinfo import Compiler, Fallback, Unavailable
 
 _DELEGATE, _NOTHING = "executorch_call_delegate", "not delegated at all"
+_SCRIPT = """\
+from importlib import import_module
+from executorch.exir import to_edge_transform_and_lower
+from executorch.runtime import Runtime
+
+def run(function, tensors):
+    module = type("Call", (torch.nn.Module,), {{"forward": lambda self, *tensors: function(*tensors)}})()
+    exported = torch.export.export(module, tuple(tensors))
+    partitioner = {partitioner}
+    lowered = to_edge_transform_and_lower(exported, partitioner=partitioner).to_executorch()
+    assert not (partitioner and lowered.executorch_program.execution_plan[0].operators), "not delegated"
+    program, results = Runtime.get().load_program(lowered.buffer), exported.call_spec.out_spec
+    return results.unflatten(program.load_method("forward").execute(tensors)[-results.num_leaves :])"""
 
 
 class ExecuTorch(Compiler):
@@ -42,7 +56,11 @@ class ExecuTorch(Compiler):
         registered = Runtime.get().backend_registry.registered_backend_names
         if self.runtime and self.runtime not in registered:
             raise Unavailable(f"this ExecuTorch was built without {self.runtime}; it has {', '.join(registered)}")
-        self.partitioner()
+        kind = type(self.partitioner())
+        made = f"[import_module({kind.__module__!r}).{kind.__name__}()]" if self.partitioner() else None
+        self.script = self.script or _SCRIPT.format(partitioner=made)
+        # It logs a traceback for every error row.
+        logging.getLogger("torch._subclasses.fake_tensor").disabled = True
 
     def describe(self) -> dict[str, str]:
         from importlib.metadata import version

@@ -8,4 +8,5 @@ class Meta(Backend):
     device = "meta"
     has_data = False
     few_samples = True
-    needs_data_error = r"data.dependent|data.independent implementation does not exist|cannot be called on meta tensors|Cannot copy out of meta tensor"
+    needs_data_error = r"data.(in)?dependent|cannot be called on meta tensors|Cannot copy out of meta tensor"
+    script = ""
