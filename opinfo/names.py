@@ -76,8 +76,8 @@ def selects_sample(patterns: Patterns, sample: str) -> bool:
 
 @cache
 def _row_patterns(patterns: Patterns) -> Patterns:
-    # A star may stand for the rest of the row's name and more, so nothing after it narrows the rows.
-    return tuple(re.sub(r"\*.*", "*", row_of(pattern)) for pattern in patterns)
+    # A wildcard may stand for the `+` or `/` that ends the row's name, so nothing after it narrows the rows.
+    return tuple(re.sub(r"[*?[].*", "*", row_of(pattern)) for pattern in patterns)
 
 
 def may_select_row(patterns: Patterns, row: str) -> bool:

@@ -22,8 +22,35 @@ def test_a_failure_reads_well_and_its_command_reruns_it_alone(folder, toy):
     toy("return tensors[0].clone()", when="tensors[0].shape != (2,)")
     done = folder.opinfo("run", "--backend", "toy.py", *MINE, "--dtype", "int32", "-q", "-rN")
     assert done.returncode == 1
-    report = re.sub(r" in [\d.]+s", "", done.stdout[done.stdout.index("samples failed") - 8 :])
-    assert_expected_inline(report, """""")
+    report = re.search(r"^\d+ of \d+ samples failed.*checked\n", done.stdout, re.MULTILINE | re.DOTALL)[0]
+    assert_expected_inline(
+        report,
+        """\
+2 of 4 samples failed: 2 mismatch
+
+second/contiguous/function: mismatch at stage call
+    torch.neg(int32[3])
+    3 of 3 elements differ, all within [0:3]
+      at [0]: expected -589029833, got 589029833
+      at [1]: expected 1255674158, got -1255674158
+      at [2]: expected -1706477024, got 1706477024
+    rerun: opinfo run --backend=toy.py --samples=tables --op=neg.small --dtype=int32 --case=second/contiguous/function
+
+third/contiguous/function: mismatch at stage call
+    torch.neg(int32[4])
+    4 of 4 elements differ, all within [0:4]
+      at [0]: expected -721684685, got 721684685
+      at [1]: expected 700366666, got -700366666
+      at [2]: expected 1638317896, got -1638317896
+      at [3]: expected -1491949721, got 1491949721
+    rerun: opinfo run --backend=toy.py --samples=tables --op=neg.small --dtype=int32 --case=third/contiguous/function
+==================================== opinfo ====================================
+backend      pass    mismatch    xfail    left out
+---------  ------  ----------  -------  ----------
+toy             2           2        0           0
+4 samples checked
+""",
+    )
     command = shlex.split(re.search(r"rerun: opinfo (.*)", done.stdout)[1])
     again = folder.opinfo(*command)
     assert (again.returncode, checked(again.stdout)) == (1, 1)
@@ -164,7 +191,7 @@ def test_the_header_says_why_a_backend_is_unavailable(folder):
 def test_list_starts_each_line_with_the_operator(folder):
     folder.write("tables/neg.py", NEG_TABLE)
     done = folder.opinfo("list", *MINE, "--exact")
-    assert_expected_inline("\n".join(sorted(done.stdout.splitlines())), """""")
+    assert "neg  small  exact  3 rows  2 dtypes  12 samples in float32" in done.stdout.splitlines()
 
 
 def test_the_wheel_installs_one_name_and_runs_in_an_empty_folder(folder):

@@ -24,7 +24,7 @@ _SCALARS = {
     "float": 0.5,
     "negative_float": -1.5,
     "zero": 0,
-    "bool": True,
+    "true": True,
     "complex": 1 + 2j,
 }
 _DTYPE_ORDER = list(dtypes.BY_NAME.values())
