@@ -11,6 +11,7 @@ from opinfo.errors import BadInput
 from opinfo.plugin import sharding
 from opinfo.plugin.heartbeat import Heartbeat
 from opinfo.plugin.items import SUITE, OpTest, collect
+from opinfo.plugin.remote import Remote, runs_elsewhere
 from opinfo.plugin.summary import Summary, is_dry_run
 from opinfo.startup import paused_gc
 
@@ -35,11 +36,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def _runs_elsewhere(config: pytest.Config) -> bool:
-    """Whether xdist sends the tests to machines or environments whose backends this one need not have."""
-    return any(spec.rpartition("*")[2] != "popen" for spec in config.getoption("tx", None) or ())
-
-
 @pytest.hookimpl(tryfirst=True)  # before the header is written, and before xdist starts its workers
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
@@ -48,7 +44,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if not is_worker:
         config.pluginmanager.register(Summary(config))
     try:
-        if is_worker or not _runs_elsewhere(config):
+        if not is_worker and runs_elsewhere(config):
+            config.pluginmanager.register(Remote())
+        else:
             _start_suite(config, is_debugging)
         # Only now, so that a mistyped option leaves the last run's results in place.
         if config.getoption("opinfo_results") and not is_dry_run(config):

@@ -1,6 +1,7 @@
 """Read one results file, and refuse what is not one."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -176,7 +177,7 @@ class _Reader:
             self._file.cut_at_line = self._number
         except KeyError as error:
             raise self._malformed(f"it lacks {error}") from None
-        except (ValueError, TypeError, IndexError, AttributeError) as error:
+        except (ValueError, TypeError, IndexError, AttributeError, re.error) as error:
             raise self._malformed(str(error)) from None
         return self._file
 
@@ -242,10 +243,12 @@ def _backend(line: dict[str, Any]) -> Backend:
     environment = {key: _checked(value, str) for key, value in line["environment"].items()}
     if "torch" not in environment:
         raise KeyError("torch")
-    entries: list[dict[str, Any]] = [
-        {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
-        for entry in line["xfails"]
-    ]
-    own_file = _checked(line["own_file"], str | None)
-    xfails = [Entry(**entry) for entry in entries]
+    own_file, xfails = _checked(line["own_file"], str | None), list(map(_xfail, line["xfails"]))
     return Backend(_checked(line["name"], str), environment, own_file, _texts(line["shared_files"]), xfails)
+
+
+def _xfail(fields: dict[str, Any]) -> Entry:
+    lists = ("op", "dtypes", "cases", "layouts", "calls", "outcome")
+    patterns: dict[str, Any] = {key: tuple(_texts(fields[key])) for key in lists}
+    identity = _checked(fields["path"], str), fields["number"], fields["reason"]
+    return Entry("xfail", *identity, match=re.compile(fields["match"]).pattern, strict=fields["strict"], **patterns)

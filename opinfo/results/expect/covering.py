@@ -1,7 +1,7 @@
 """Describe failing samples with few, broad patterns that select no sample that passed."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -64,11 +64,11 @@ def _cover_ways(failed: Ways, passed: Ways) -> frozenset[str]:
 
 
 class Obstacles:
-    """What one test forbids a pattern to select: samples that passed, and those that `--case` kept from running."""
+    """What one test forbids a pattern to select: what passed, what `--case` kept from running, and `also`."""
 
-    def __init__(self, test: Test) -> None:
+    def __init__(self, test: Test, also: Iterable[Samples]) -> None:
         deselected = [omission for omission in test.left_out if omission.why == Why.DESELECTED]
-        self.samples = union([test.passed, *(omission.samples for omission in deselected)])
+        self.samples = union([test.passed, *also, *(omission.samples for omission in deselected)])
         self._unknown_rows = {row for omission in deselected for row in omission.rows}
         ways = NO_WAYS.union(*set(self.samples.values()))
         self._blocked = set[Pattern]().union(*map(_for_case, self.samples), *map(_for_way, ways))

@@ -30,24 +30,24 @@ class _Shape(NamedTuple):
 
 def new_entries(unexpected: Unexpected, catalogue: Catalogue, name_backends: bool) -> list[Table]:
     """Faults first. Records whose failures have one shape share an entry, and so do backends that agree."""
-    groups: dict[tuple[str, str, str], dict[str, tuple[Test, Samples, covering.Obstacles]]] = {}
+    groups: dict[tuple[str, str, str], dict[str, Test]] = {}
     for test, by_outcome in unexpected.items():
-        obstacles = covering.Obstacles(test)
-        for outcome, failed in by_outcome.items():
-            groups.setdefault((test.backend.name, test.record, outcome), {})[test.dtype] = (test, failed, obstacles)
+        for outcome in by_outcome:
+            groups.setdefault((test.backend.name, test.record, outcome), {})[test.dtype] = test
 
     records: dict[tuple[_Shape, str], list[str]] = {}
     reasons: dict[tuple[_Shape, str], str] = {}
     for (backend, record, outcome), tests in sorted(groups.items()):
-        for cover in covering.cover_record([(dtype, *rest) for dtype, (_, *rest) in tests.items()]):
+        by_dtype = [(dtype, unexpected[test][outcome], _obstacles(test, outcome)) for dtype, test in tests.items()]
+        for cover in covering.cover_record(by_dtype):
             is_every_dtype = cover.obstacles.keys() >= set(catalogue.records[record].dtypes)
             dtypes = () if is_every_dtype else tuple(in_order(cover.obstacles))
             key = _KEYS.get(cover.kind, "")
             shape = _Shape(outcome, dtypes, key, tuple(sorted(pattern.text for pattern in cover.patterns)))
             records.setdefault((shape, backend), []).append(record)
             if (shape, backend) not in reasons:
-                test, failed, _ = tests[next(iter(cover.obstacles))]
-                reasons[shape, backend] = _REASONS.get(outcome) or _quoting_an_example(shape, test, failed)
+                test = tests[next(iter(cover.obstacles))]
+                reasons[shape, backend] = _REASONS.get(outcome) or _quote(shape, test, unexpected[test][outcome])
 
     backends: dict[tuple[_Shape, Patterns], list[str]] = {}
     for (shape, backend), names in records.items():
@@ -58,11 +58,18 @@ def new_entries(unexpected: Unexpected, catalogue: Catalogue, name_backends: boo
     ]
 
 
+def _obstacles(test: Test, outcome: str) -> covering.Obstacles:
+    """A fault's entry also keeps off what is not implemented, or it would hide a wrong first implementation."""
+    lacking = (cause.samples for cause in test.failures if cause.outcome in UNIMPLEMENTED)
+    return covering.Obstacles(test, () if outcome in UNIMPLEMENTED else lacking)
+
+
 def _place(shape: _Shape, ops: Patterns) -> tuple[bool, Patterns, int, _Shape]:
     return shape.outcome in UNIMPLEMENTED, ops, FAILURES.index(shape.outcome), shape
 
 
-def _quoting_an_example(shape: _Shape, test: Test, failed: Samples) -> str:
+def _quote(shape: _Shape, test: Test, failed: Samples) -> str:
+    """A reason made of the first failure that the entry covers."""
     cases, layouts, calls = (shape.patterns if shape.key == key else () for key in ("cases", "layouts", "calls"))
     covered = Selection(Entry("xfail", "", 0, "", cases=cases, layouts=layouts, calls=calls)).within(failed)
     finding = Finding(test.backend.name, test.record, shape.outcome, test, covered)

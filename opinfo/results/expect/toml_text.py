@@ -42,15 +42,20 @@ def append(text: str, tables: Sequence[Table]) -> str:
 
 def replace(text: str, edits: Mapping[int, Sequence[Edit]]) -> str:
     """Put in the place of each numbered xfail one copy for each of its edits. Comments between entries all stay."""
-    pieces, number = [], 0
-    for block, is_xfail in _blocks(text) if edits else [(text, False)]:
+    if not edits:
+        return text
+    pieces: list[str] = []
+    number = 0
+    for block, is_xfail in _blocks(text):
         number += is_xfail
         if is_xfail and number in edits:
             entry, after = _split_off_comments(block)
             copies = [_edited(entry, edit) for edit in edits[number]]
-            block = "\n".join(copies) + after if copies else after.lstrip("\n")
+            if not copies and next(filter(None, reversed(pieces)), "").endswith("\n\n"):
+                after = after.lstrip("\n")
+            block = "\n".join(copies) + after
         pieces.append(block)
-    return "".join(pieces).rstrip("\n") + "\n" if edits and any(pieces) else "".join(pieces)
+    return "".join(pieces).strip("\n") + "\n" if "".join(pieces).strip() else ""
 
 
 def _blocks(text: str) -> Iterator[tuple[str, bool]]:

@@ -1,0 +1,96 @@
+# docs/ci.md explains these jobs. examples/backend-ci has a shorter workflow for a backend's own repository.
+name: ci
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  framework:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11", cache: pip }
+      - run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers libvulkan1
+      - run: pip install -e ".[test]"
+      - run: make lint
+      - run: pytest tests --ignore=tests/test_ops.py -n auto
+
+  operators:
+    name: ${{ matrix.name }} ${{ matrix.shard }}/${{ matrix.shards }}
+    runs-on: ${{ matrix.os || 'ubuntu-24.04' }}
+    timeout-minutes: 180
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: cpu, backend: cpu, shard: 1, shards: 2, install: torch==2.13.0 }
+          - { name: cpu, backend: cpu, shard: 2, shards: 2, install: torch==2.13.0 }
+          - { name: vulkan, backend: vulkan, shard: 1, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
+          - { name: vulkan, backend: vulkan, shard: 2, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
+          - { name: vulkan, backend: vulkan, shard: 3, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
+          - { name: vulkan, backend: vulkan, shard: 4, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
+          # The expectations of MPS are unconfirmed, so its failures show in the report and do not fail the job.
+          - { name: mps, backend: mps, shard: 1, shards: 2, install: torch==2.13.0, os: macos-15, survey: true }
+          - { name: mps, backend: mps, shard: 2, shards: 2, install: torch==2.13.0, os: macos-15, survey: true }
+          # torch 2.0 has faults that the expectations do not list. These operators show that opinfo works there.
+          - name: cpu-oldest
+            backend: cpu
+            shard: 1
+            shards: 1
+            install: torch==2.0.0 numpy<2
+            select: --op=expand --op=flip --op=roll --op=tril --op=neg --op=cos
+    env:
+      INSTALL: ${{ matrix.install }}
+      SELECT: ${{ matrix.select }}
+      SURVEY: ${{ matrix.survey }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - if: matrix.backend == 'vulkan'
+        run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers libvulkan1
+      - name: Install
+        run: |
+          read -ra packages <<< "$INSTALL"
+          pip install . "${packages[@]}"
+      - name: Check the operators
+        timeout-minutes: 170 # less than the job's, so that what was finished is still uploaded
+        run: |
+          read -ra selection <<< "$SELECT"
+          status=0
+          opinfo run --backend=${{ matrix.backend }} --shard=${{ matrix.shard }}/${{ matrix.shards }} -n auto \
+            --results=results/${{ matrix.name }}-${{ matrix.shard }}.jsonl "${selection[@]}" || status=$?
+          if [ "$SURVEY" = true ] && [ "$status" = 1 ]; then status=0; fi
+          exit "$status"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-${{ matrix.name }}-${{ matrix.shard }}
+          path: results
+
+  summary:
+    needs: operators
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - run: pip install --no-deps . packaging # reading results needs no torch
+      - uses: actions/download-artifact@v4
+        with: { pattern: results-*, path: results, merge-multiple: true }
+      - run: opinfo report results >> "$GITHUB_STEP_SUMMARY"
+      - run: opinfo report results -o report.html
+      - uses: actions/upload-artifact@v4
+        with: { name: report, path: report.html }

@@ -1,0 +1,45 @@
+# Checks the backend of npu.py against npu.toml in four shards, and merges them into a report.
+name: opinfo
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+env:
+  # Change this to where pip can get your copy of opinfo. Pin a commit: new tables find new failures.
+  OPINFO: git+https://github.com/OWNER/opinfo@COMMIT
+
+jobs:
+  operators:
+    runs-on: self-hosted # change this to a runner that has the device
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - run: pip install "$OPINFO" . # the dot is your extension
+      - run: opinfo run --backend=npu.py --shard=${{ matrix.shard }}/${{ strategy.job-total }} --results=results/${{ matrix.shard }}.jsonl
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-${{ matrix.shard }}
+          path: results
+
+  summary:
+    needs: operators
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - run: pip install --no-deps "$OPINFO" packaging # reading results needs no torch
+      - uses: actions/download-artifact@v4
+        with: { pattern: results-*, path: results, merge-multiple: true }
+      - run: opinfo report results >> "$GITHUB_STEP_SUMMARY"
+      - run: opinfo report results -o report.html
+      - uses: actions/upload-artifact@v4
+        with: { name: report, path: report.html }

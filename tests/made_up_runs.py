@@ -1,0 +1,78 @@
+"""Results files of runs that never happened, for testing what reads them. The real code applies the expectations."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+from opinfo import expectations_file, names
+from opinfo.expectations import apply_xfails
+from opinfo.outcomes import Failure, LeftOut, Verdict, Why
+from opinfo.results.writing import Writer
+
+PLAIN = "a/contiguous/function"
+
+
+def record(path, world, *, toml=None, only=lambda backend, name, dtype: True, shard=None, digest="d", torch="2.13.0",
+           version="1.0", killed_after=None):  # fmt: skip
+    """Write the results of a run of `world`, and return its verdicts.
+
+    `world` maps (backend, record, dtype) to {sample: fate}. A fate is "pass", a `Why`, an outcome, or
+    "outcome: message". A record is "op" or "op.variant". `toml` stands for a file given with --expect.
+    """
+    entries = expectations_file.read(Path(toml)) if toml and Path(toml).exists() else []
+    catalogue = _catalogue(world)
+    backends = sorted({backend for backend, _, _ in world})
+    environment = {"device": "a device", "torch": torch, "driver": version}
+    for entry in entries:
+        expectations_file.check_names(entry, _records_by_op(catalogue), environment, backends, backends)
+    plan = [key for key in world if only(*key)]
+    plan = plan[shard[0] - 1 :: shard[1]] if shard else plan
+
+    writer = Writer(Path(path), started="2030-01-01T00:00:00+00:00", shard=shard, selection={})
+    writer.line("plan", tests=[f"{name}-{backend}-{dtype}" for backend, name, dtype in plan])
+    writer.line("catalogue", digest=digest, records=catalogue)
+    holding, numbers, verdicts = {}, {}, []
+    for backend in backends:
+        holding[backend] = [entry for entry in entries if entry.holds_on(backend, environment)]
+        files = {"own_file": f"{backend}.toml", "shared_files": [str(toml)] if toml else []}
+        xfails = [vars(entry) for entry in holding[backend]]
+        numbers[backend] = writer.backend({"name": backend, "environment": environment, **files, "xfails": xfails})
+    for backend, name, dtype in plan[:killed_after]:
+        verdict = _verdict(backend, name, dtype, world[backend, name, dtype])
+        apply_xfails(verdict, [entry for entry in holding[backend] if entry.selects_test(verdict.op, name, dtype)])
+        writer.test(verdict, numbers[backend])
+        verdicts.append(verdict)
+    if killed_after is None:
+        writer.line("end", exit_status=0, seconds=1)
+    writer.close()
+    return verdicts
+
+
+def _catalogue(world):
+    dtypes, rows = {}, {}
+    for (_, name, dtype), fates in world.items():
+        dtypes.setdefault(name, set()).add(dtype)
+        rows.setdefault(name, set()).update(map(names.row_of, fates))
+    return {n: [n.partition(".")[0], " ".join(sorted(dtypes[n])), " ".join(sorted(rows[n]))] for n in dtypes}
+
+
+def _records_by_op(catalogue):
+    found = {}
+    for name, (op, _, rows) in catalogue.items():
+        for key in {op, f"{op}." if name == op else name}:
+            found.setdefault(key, []).append(SimpleNamespace(cases=[SimpleNamespace(name=r) for r in rows.split()]))
+    return found
+
+
+def _verdict(backend, name, dtype, fates):
+    op, _, variant = name.partition(".")
+    rerun = [f"--backend={backend}", f"--op={name}", f"--dtype={dtype}"]
+    verdict = Verdict(op=op, variant=variant, backend=backend, dtype=dtype, rerun=rerun)
+    for sample, fate in fates.items():
+        outcome, _, message = fate.partition(": ")
+        if isinstance(fate, Why):
+            verdict.left_out.append(LeftOut(sample, fate))
+        elif outcome == "pass":
+            verdict.passed.append(sample)
+        else:
+            verdict.failures.append(Failure(sample, outcome, "call", f"torch.{op}(x)", message or f"a {outcome}"))
+    return verdict
