@@ -84,5 +84,10 @@ def collect(collector: pytest.Collector, function: str) -> list[OpTest]:
         start = f"{function}[{record.id}"
         if could_match(start + f" {start}".join(endings)):
             named = ((f"{function}[{test.id}]", test) for test in suite.tests(record))
-            items += [OpTest.from_parent(collector, name=name, test=test) for name, test in named if could_match(name)]
+            items += [
+                # Without an id of its own, pytest 9 would not recognise the item in `--lf`.
+                OpTest.from_parent(collector, name=name, nodeid=f"{collector.nodeid}::{name}", test=test)
+                for name, test in named
+                if could_match(name)
+            ]
     return items
