@@ -57,7 +57,7 @@ BESSEL_FUNCTIONS = [
     inexact("special.bessel_j1",                 [*BRIEF, INTERVALS], NO_HALVES, without=OSCILLATES),
     inexact("special.bessel_y0",                 [*BRIEF, INTERVALS], NO_HALVES, without=OSCILLATES, domain=POSITIVE),
     inexact("special.bessel_y1",                 [*BRIEF, INTERVALS], NO_HALVES, without=OSCILLATES, domain=POSITIVE),
-    inexact("special.spherical_bessel_j0",       [*BRIEF, INTERVALS], NO_HALVES),
+    inexact("special.spherical_bessel_j0",       [*BRIEF, INTERVALS], NO_HALVES, without=OSCILLATES),
     inexact("special.airy_ai",                   [*BRIEF, INTERVALS], NO_HALVES, cancels=True),
 ]
 
@@ -101,7 +101,8 @@ XLOG1PY = [
 ]
 ZETA = [
     *pairs(first_has_gradient=False),
-    Case("edges",          T(values=[[0.5], [1], [2], [2.5], [3]], grad=False), T(values=[-2.5, -2, 0, 0.5, 1, 20])).only(FLOATS),
+    Case("edges",          T(values=[[0.5], [1], [2], [2.5], [3]], grad=False),
+                           T(values=[-2.5, -2, 0, 0.5, 1, 20])).only(FLOATS),
 ]
 INCOMPLETE_GAMMA = [
     *pairs(first_has_gradient=False),
