@@ -73,7 +73,8 @@ def _not_refused(trial: Trial) -> Fault | None:
     if trial.device.backend.is_unsupported(error) and not is_same_as_cpu:
         return _raised(trial, error)
     # RuntimeError is torch's error for anything, and what a device's own assertion arrives as.
-    if is_same_as_cpu or isinstance(error, (RuntimeError, *named, *([type(on_cpu)] if on_cpu else []))):
+    # A derived case can hold two mistakes, and then either may be reported.
+    if is_same_as_cpu or isinstance(error, (RuntimeError, *(named or (IndexError, ValueError)))):
         return None
     return Fault("error", trial.stage, f"raised {summarize(error)}, not {(named or [type(on_cpu)])[0].__name__}")
 

@@ -190,6 +190,8 @@ class Plan:
         record = self.record
         if "scalar" in self.omitted or record.accuracy == "accumulated" or record.invariants or record.check:
             return
+        if any(operand.on_cpu for operand in self.row.operands):  # a scalar could replace the only one on the device
+            return
         indices = [index for index in self._tested_operands() if not self.row.operands[index].mutated]
         # A complex scalar would turn a half into complex32, which torch hardly supports.
         kinds = [kind for kind in _SCALARS if kind != "complex" or self.dtype not in dtypes.HALVES]
