@@ -63,7 +63,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--device": _repeatable("devices", "NAME", "a torch device that has no adapter"),
     "--op": _repeatable("ops", "NAME", "an operator, with its variants; a name or a glob"),
-    "--dtype": _repeatable("dtypes", "NAME", "a dtype; a name or a glob"),
+    "--dtype": _repeatable("dtypes", "NAME", "a dtype: a name, a glob, or `lead` for each record's main one"),
     "--case": _repeatable("cases", "NAME", "a row, a derived case or a sample; a name or a glob"),
     "--expect": _repeatable("expect", "FILE", "more skip, xfail and tolerance entries"),
     "--samples": _repeatable("samples", "DIR", "a folder or file of your own tables"),

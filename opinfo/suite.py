@@ -18,6 +18,9 @@ from opinfo.outcomes import Verdict
 from opinfo.records import OpInfo
 from opinfo.settings import Settings
 
+# As a dtype, selects each record's lead dtype.
+_LEAD = "lead"
+
 
 class Test(NamedTuple):
     record: OpInfo
@@ -46,7 +49,7 @@ class Suite:
         self.running: dict[str, Running] = {}
         self.unavailable: dict[str, str] = {}
 
-        names.require_known("dtype", settings.dtypes, names.DTYPES)
+        names.require_known("dtype", settings.dtypes, (*names.DTYPES, _LEAD))
         names.require_known("op", settings.ops, self._records_by_op)
         self.records = [
             table.record
@@ -100,14 +103,20 @@ class Suite:
         for running in self.running.values():
             running.worker.close()
 
-    def tests(self, record: OpInfo) -> Iterator[Test]:
+    def dtypes_of(self, record: OpInfo) -> list[str]:
+        """The selected dtypes in which the record has a selected row."""
         rows = [row for row in record.cases if names.may_select_row(self.settings.cases, row.name)]
-        with_rows = frozenset().union(*{row.dtypes for row in rows})
-        chosen = [
-            name
-            for name, dtype in dtypes.BY_NAME.items()
-            if dtype in record.dtypes and dtype in with_rows and names.matches(self.settings.dtypes, name)
+        with_rows = frozenset().union(*{row.dtypes for row in rows}).intersection(record.dtypes)
+        patterns = self.settings.dtypes
+        lead = dtypes.lead(with_rows) if with_rows and _LEAD in patterns else None
+        return [
+            n
+            for n, dtype in dtypes.BY_NAME.items()
+            if dtype in with_rows and (dtype == lead or names.matches(patterns, n))
         ]
+
+    def tests(self, record: OpInfo) -> Iterator[Test]:
+        chosen = self.dtypes_of(record)
         return (Test(record, backend, dtype) for backend in self.running for dtype in chosen)
 
     def job(self, test: Test) -> Job:

@@ -51,15 +51,13 @@ def with_mutated(returned: Any, tensors: Sequence[torch.Tensor], mutated: Sequen
 
 def aliases(leaves: Sequence[Any], tensors: Sequence[torch.Tensor]) -> tuple[tuple[int, int], ...]:
     """The pairs of an output and an operand that share memory."""
-    return tuple(
-        [
-            (output, operand)
-            for output, leaf in enumerate(leaves)
-            if isinstance(leaf, torch.Tensor)
-            for operand, tensor in enumerate(tensors)
-            if torch._C._is_alias_of(leaf, tensor) and leaf.numel()
-        ]
-    )
+    pairs = []
+    for output, leaf in enumerate(leaves):
+        if isinstance(leaf, torch.Tensor):
+            for operand, tensor in enumerate(tensors):
+                if torch._C._is_alias_of(leaf, tensor) and leaf.numel():
+                    pairs.append((output, operand))
+    return tuple(pairs)
 
 
 def gradients(outputs: Sequence[torch.Tensor], incoming: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]) -> Any:

@@ -235,6 +235,15 @@ class Runner:
 
     def _check_ways(self, reference: Reference, ways: list[Way]) -> None:
         self.device.forget()
+        # All references first, then all trials: each kind of work runs quicker when it is not interleaved.
+        for sample in list(self._samples(reference, ways)):
+            self.progress.begin(sample.name)
+            if sample.name in self.job.settled:
+                self._recall(sample, reference)
+            else:
+                self._check(sample, reference)
+
+    def _samples(self, reference: Reference, ways: list[Way]) -> Iterator[Sample]:
         sample_of = reference.sample if self.backend.has_views else partial(self._without_views, reference)
         for way in ways:
             name = f"{reference.case.name}/{way.name}"
@@ -248,10 +257,8 @@ class Runner:
                 self._leave_out(name, Why.ITSELF)
             elif self.cannot_hold and (beyond := self.cannot_hold & _dtypes_in(sample)):
                 self._leave_out(name, Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
-            elif name in self.job.settled:
-                self._recall(sample, reference)
             else:
-                self._check(sample, reference)
+                yield sample
 
     def _without_views(self, reference: Reference, way: Way) -> Sample | LeftOut | None:
         sample = reference.sample(way)

@@ -48,11 +48,12 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _rows(record: OpInfo, patterns: names.Patterns) -> Iterator[tuple[int, str]]:
+def _rows(suite: Suite, record: OpInfo) -> Iterator[tuple[int, str]]:
+    selected = frozenset(dtypes.BY_NAME[name] for name in suite.dtypes_of(record))
     for index, row in enumerate(record.cases):
-        if tested := row.dtypes.intersection(record.dtypes):
-            chosen = sorted(map(dtypes.name_of, tested if patterns else [dtypes.lead(tested)]))
-            yield from ((index, dtype) for dtype in chosen if names.matches(patterns, dtype))
+        if tested := row.dtypes & selected:
+            for dtype in tested if suite.settings.dtypes else [dtypes.lead(tested)]:
+                yield index, dtypes.name_of(dtype)
 
 
 def _observe(suite: Suite) -> dict[Key, list[Observation]]:
@@ -60,7 +61,7 @@ def _observe(suite: Suite) -> dict[Key, list[Observation]]:
     found: dict[Key, list[Observation]] = defaultdict(list)
     with closing(Worker(setup, default_isolation(), suite.settings.case_timeout or 60)) as worker:
         for record in suite.records:
-            for index, dtype in _rows(record, suite.settings.dtypes):
+            for index, dtype in _rows(suite, record):
                 with suppress(Lost):  # a row that crashes the CPU shows nothing; `opinfo run` reports it
                     found[record.id, dtype] += worker.call(dispatch.observe, record.id, index, dtype)
     return found

@@ -4,12 +4,10 @@ import argparse
 import sys
 from collections import Counter
 
-import torch
 from tabulate import tabulate
 
-from opinfo import dtypes, names, settings
+from opinfo import dtypes, settings
 from opinfo.checking.census import count_samples
-from opinfo.records import OpInfo
 from opinfo.suite import Suite
 
 
@@ -21,7 +19,7 @@ def main(arguments: list[str]) -> int:
     suite = Suite(settings.Settings.from_options(options))
     rows, totals = [], Counter[str]()
     for record in suite.records:
-        if tested := _tested_dtypes(record, suite.settings.dtypes):
+        if tested := frozenset(dtypes.BY_NAME[name] for name in suite.dtypes_of(record)):
             lead = dtypes.lead(tested)
             count = count_samples(suite.tables[record.id], lead, options.exact)
             samples = f"{'' if options.exact else 'up to '}{count} samples in {dtypes.name_of(lead)}"
@@ -39,7 +37,3 @@ def main(arguments: list[str]) -> int:
     print(tabulate(rows, tablefmt="plain", colalign=("left",) * 3 + ("right",) * 3 if rows else None))
     print(f"{len({row[0] for row in rows})} operators, {len(rows)} records, {totals['rows']} rows", file=sys.stderr)
     return 0
-
-
-def _tested_dtypes(record: OpInfo, patterns: names.Patterns) -> frozenset[torch.dtype]:
-    return frozenset(dtype for dtype in record.dtypes if names.matches(patterns, dtypes.name_of(dtype)))

@@ -32,6 +32,7 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     torch.set_num_threads(1)
     # Collections would otherwise walk all of torch again and again, and copy its pages.
     gc.freeze()
+    gc.set_threshold(20_000)
     _keep_freed_memory()
     try:
         host = Host(setup, progress)
