@@ -7,6 +7,9 @@ import torch
 
 from opinfo import T
 
+# Which of these a bad index raises varies among torch's own kernels, so a backend may raise either.
+BAD_INDEX = (IndexError, RuntimeError)
+
 
 def index(*shape: int, below: int, low: int = 0, dtype: torch.dtype = torch.int64) -> T:
     """Indices that may repeat, and must where there are more of them than `below`."""

@@ -8,7 +8,7 @@ import torch
 from opinfo import INTS, Case, OpInfo, T
 
 from ._dtypes import TILED
-from ._indices import at, coordinates, index
+from ._indices import BAD_INDEX, at, coordinates, index
 from ._moving import moves
 
 
@@ -51,9 +51,9 @@ GATHER = [
     Case("source_65537",     T(1, 65537),         dim=1,  index=at([[65536, 0, 32768, 2049, 65535]])).only(TILED),
     Case("batch_65537",      T(65537, 2),         dim=1,  index=index(65537, 1, below=2)).only(torch.float32),
     Case("past_2_31",        T(2**31 + 2),        dim=0,  index=at([2**31 + 1, 2**24 + 1])).only(torch.uint8).large(),
-    Case("index_too_high",   T(2, 3),             dim=1,  index=at([[0], [3]])).raises(RuntimeError),
-    Case("negative_index",   T(2, 3),             dim=1,  index=at([[0], [-1]])).raises(RuntimeError),
-    Case("float_index",      T(2, 3),             dim=1,  index=at([[0], [1]], torch.float32)).raises(RuntimeError),
+    Case("index_too_high",   T(2, 3),             dim=1,  index=at([[0], [3]])).raises(*BAD_INDEX),
+    Case("negative_index",   T(2, 3),             dim=1,  index=at([[0], [-1]])).raises(*BAD_INDEX),
+    Case("float_index",      T(2, 3),             dim=1,  index=at([[0], [1]], torch.float32)).raises(*BAD_INDEX),
     Case("other_rank",       T(2, 3),             dim=0,  index=index(2, below=2)).raises(RuntimeError),
     Case("index_too_wide",   T(2, 3),             dim=0,  index=index(2, 4, below=2)).raises(RuntimeError),
 ]
@@ -76,11 +76,11 @@ INDEX_SELECT = [
     Case("batch_65537",      T(65537, 2),         dim=1,  index=at([1])).only(torch.float32),
     Case("index_65537",      T(65537),            dim=0,  index=index(65537, below=65537)).only(TILED),
     Case("past_2_31",        T(2**21 + 1, 1024),  dim=0,  index=at([2**21, 1])).only(torch.uint8).large(),
-    Case("index_too_high",   T(2, 3),             dim=1,  index=at([0, 3])).raises(IndexError, RuntimeError),
-    Case("negative_index",   T(2, 3),             dim=0,  index=at([-1])).raises(IndexError, RuntimeError),
+    Case("index_too_high",   T(2, 3),             dim=1,  index=at([0, 3])).raises(*BAD_INDEX),
+    Case("negative_index",   T(2, 3),             dim=0,  index=at([-1])).raises(*BAD_INDEX),
     Case("2d_index",         T(2, 3),             dim=0,  index=index(2, 2, below=2)).raises(IndexError),
-    Case("float_index",      T(2, 3),             dim=0,  index=at([1], torch.float32)).raises(RuntimeError),
-    Case("from_empty_dim",   T(0, 3),             dim=0,  index=at([0])).raises(RuntimeError),
+    Case("float_index",      T(2, 3),             dim=0,  index=at([1], torch.float32)).raises(*BAD_INDEX),
+    Case("from_empty_dim",   T(0, 3),             dim=0,  index=at([0])).raises(*BAD_INDEX),
     Case("0d_twice",         T(),                 dim=0,  index=at([0, 0])).raises(RuntimeError),
 ]
 TAKE = [
@@ -90,10 +90,10 @@ TAKE = [
     Case("0d_index",         T(5),          at(3)),
     Case("empty_index",      T(5),          index(0, 2, below=5)),
     Case("4d",               T(2, 3, 2, 3), index(2, 3, 2, 4, below=36)),
-    Case("index_too_high",   T(2, 3),       at([6])).raises(IndexError),
+    Case("index_too_high",   T(2, 3),       at([6])).raises(*BAD_INDEX),
     Case("index_too_low",    T(2, 3),       at([-7])).raises(IndexError),
     Case("from_empty",       T(0),          at([0])).raises(IndexError),
-    Case("int32_index",      T(2, 3),       at([1], torch.int32)).raises(RuntimeError),
+    Case("int32_index",      T(2, 3),       at([1], torch.int32)).raises(*BAD_INDEX),
 ]
 TAKE_ALONG_DIM = [
     Case("columns",          T(5, 7),       index(5, 3, below=7),       dim=1).exhaustive(),

@@ -9,12 +9,9 @@ import torch
 from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
 from ._dtypes import INEXACT, NUMBERS
-from ._indices import at, distinct, index
+from ._indices import BAD_INDEX, at, distinct, index
 from ._moving import along, moves, replaced
 from ._scattering import LONG_SUMS, REDUCTIONS, reduced_at
-
-# Which of the two the CPU raises depends on the kernel that it picks.
-OUT_OF_RANGE = (IndexError, RuntimeError)
 
 
 # fmt: off
@@ -31,9 +28,9 @@ def slices(indices: Callable[..., T]) -> list[Case]:
         Case("5d_last",        T(2, 2, 1, 3, 3), dim=4,  index=at([2, 0]),          source=T(2, 2, 1, 3, 2)),
         Case("index_1025",     T(1027),          dim=0,  index=indices(1025, below=1027), source=T(1025))
         .only(LONG_SUMS),
-        Case("index_too_high", T(2, 3),          dim=0,  index=at([2]),     source=T(1, 3)).raises(*OUT_OF_RANGE),
-        Case("negative_index", T(2, 3),          dim=1,  index=at([-1]),    source=T(2, 1)).raises(*OUT_OF_RANGE),
-        Case("too_few_slices", T(2, 3),          dim=0,  index=at([0, 1]),  source=T(1, 3)).raises(*OUT_OF_RANGE),
+        Case("index_too_high", T(2, 3),          dim=0,  index=at([2]),     source=T(1, 3)).raises(*BAD_INDEX),
+        Case("negative_index", T(2, 3),          dim=1,  index=at([-1]),    source=T(2, 1)).raises(*BAD_INDEX),
+        Case("too_few_slices", T(2, 3),          dim=0,  index=at([0, 1]),  source=T(1, 3)).raises(*BAD_INDEX),
         Case("2d_index",       T(2, 3),          dim=0,  index=at([[0]]),   source=T(1, 3)).raises(IndexError),
     ]
 
@@ -83,7 +80,7 @@ def index_reduce(reduce: str) -> list[Case]:
         Case("without_self",   T(2, 4, 3), -2, at([2, 0, 2]),       T(2, 3, 3), reduce, include_self=False),
         Case("1d",             T(4),       0,  at([1, 1, 3]),       T(3),    reduce, include_self=False),
         Case("empty_index",    T(4, 3),    0,  index(0, below=4),   T(0, 3), reduce, include_self=False),
-        Case("index_too_high", T(2, 3),    0,  at([2]),             T(1, 3), reduce).raises(*OUT_OF_RANGE),
+        Case("index_too_high", T(2, 3),    0,  at([2]),             T(1, 3), reduce).raises(*BAD_INDEX),
     ]
 # fmt: on
 

@@ -9,7 +9,7 @@ import torch
 from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
 from ._dtypes import TILED
-from ._indices import at, coordinates, distinct, index
+from ._indices import BAD_INDEX, at, coordinates, distinct, index
 from ._moving import moves
 from ._scattering import LONG_SUMS, REDUCTIONS, reduced_at
 
@@ -38,12 +38,12 @@ def elements(indices: Callable[..., T]) -> list[Case]:
         Case("index_1025",     T(1, 1027),    dim=1,  index=indices(1, 1025, below=1027, dim=1), src=T(1, 1025))
         .only(LONG_SUMS),
         Case("target_65537",   T(65537),      dim=0,  index=at([65536, 0, 32768, 2049]),   src=T(4)).only(TILED),
-        Case("index_too_high", T(2, 3),       dim=1,  index=at([[3]]),           src=T(1, 1)).raises(RuntimeError),
-        Case("negative_index", T(2, 3),       dim=1,  index=at([[-1]]),          src=T(1, 1)).raises(RuntimeError),
+        Case("index_too_high", T(2, 3),       dim=1,  index=at([[3]]),           src=T(1, 1)).raises(*BAD_INDEX),
+        Case("negative_index", T(2, 3),       dim=1,  index=at([[-1]]),          src=T(1, 1)).raises(*BAD_INDEX),
         Case("src_too_small",  T(2, 3),       dim=1,  index=at([[0, 1]]),        src=T(1, 1)).raises(RuntimeError),
         Case("other_rank",     T(3),          dim=0,  index=at([[0]]),           src=T(1, 1)).raises(RuntimeError),
         Case("index_too_tall", T(1, 3),       dim=1,  index=at([[0], [1]]),      src=T(2, 1)).raises(RuntimeError),
-        Case("float_index",    T(3),          dim=0,  index=at([0], torch.float32), src=T(1)).raises(RuntimeError),
+        Case("float_index",    T(3),          dim=0,  index=at([0], torch.float32), src=T(1)).raises(*BAD_INDEX),
     ]
 
 
@@ -55,7 +55,7 @@ SCATTER_VALUE = [
     Case("complex_value",    T(5),          dim=0,  index=at([3]),                    value=1 - 2j).only(COMPLEX),
     Case("past_float32",     T(5),          dim=0,  index=at([3]),                 value=2**53 + 1).only(torch.int64),
     Case("rows_65537",       T(65537, 2),   dim=1,  index=index(65537, 1, below=2),   value=1).only(TILED),
-    Case("value_too_high",   T(5),          dim=0,  index=at([5]),                    value=1).raises(RuntimeError),
+    Case("value_too_high",   T(5),          dim=0,  index=at([5]),                    value=1).raises(*BAD_INDEX),
 ]
 SCATTER_REDUCING = [
     Case("add",              T(2, 4), dim=1, index=UNEVEN,               src=T(2, 3), reduce="add").exhaustive(),
@@ -81,7 +81,7 @@ def scatter_reduce(reduce: str) -> list[Case]:
         Case("empty_index",     T(3, 2),       0,  index(0, 2, below=3),       T(0, 2),  reduce, include_self=False),
         Case("4d_channels",     T(2, 3, 2, 3), 1,  index(2, 4, 2, 2, below=3), T(2, 4, 2, 2), reduce),
         Case("index_1025",      T(513),        0,  index(1025, below=513),     T(1025),  reduce).only(LONG_SUMS),
-        Case("index_too_high",  T(3),          0,  at([3]),                    T(1),     reduce).raises(RuntimeError),
+        Case("index_too_high",  T(3),          0,  at([3]),                    T(1),     reduce).raises(*BAD_INDEX),
         Case("dim_too_high",    T(3),          1,  at([0]),                    T(1),     reduce).raises(IndexError),
     ]
 # fmt: on

@@ -62,13 +62,14 @@ AS_STRIDED_ON_VIEWS = [
     Case("replaces_offset",  AT_OFFSET,           (3, 2), (1, 4), 5).gives([[2, 6], [3, 7], [4, 8]]),
     Case("transposed_input", TRANSPOSED,          (2, 2), (2, 1), 1).gives([[3, 1], [4, 2]]),
 ]
+# torch's formula gives the input the gradient of the elements that are overwritten, so only that of `src` is checked.
 AS_STRIDED_SCATTER = [
-    Case("transposed",       T(5, 7), T(3, 2),    (3, 2), (1, 7)).exhaustive(),
-    Case("gaps",             T(35),   T(3, 4),    (3, 4), (10, 2), 3),
-    Case("0d",               T(7),    T(),        (), (), 4),
-    Case("empty",            T(7),    T(0, 3),    (0, 3), (3, 1)),
-    Case("src_too_short",    T(7),    T(2),       (3,), (1,)).raises(RuntimeError),
-    Case("past_the_storage", T(6),    T(3, 3),    (3, 3), (3, 1)).raises(RuntimeError),
+    Case("transposed",       T(5, 7, grad=False), T(3, 2), (3, 2), (1, 7)).exhaustive(),
+    Case("gaps",             T(35, grad=False),   T(3, 4), (3, 4), (10, 2), 3),
+    Case("0d",               T(7, grad=False),    T(),     (), (), 4),
+    Case("empty",            T(7, grad=False),    T(0, 3), (0, 3), (3, 1)),
+    Case("src_too_short",    T(7),                T(2),    (3,), (1,)).raises(RuntimeError),
+    Case("past_the_storage", T(6),                T(3, 3), (3, 3), (3, 1)).raises(RuntimeError),
 ]
 # fmt: on
 

@@ -94,7 +94,8 @@ INDEX_PUT = [
     Case("int32_index",      T(7),             (distinct(5, below=7, dtype=torch.int32),), T(5)),
     Case("index_on_cpu",     T(5, 3),          (at([4, 1], on_cpu=True),),              T(2, 3)),
     Case("mask",             T(2, 3, 2),       (HALF,),                                 T(3, 2)),
-    Case("mask_0d_value",    T(5, 7),          (mask(5, 7),),                           T()),
+    Case("mask_0d_value",    T(5, 7),          (mask(5, 7),),                           T())
+    .without("mixed", reason="a 0-dim value may have another dtype only if it is on the CPU"),
     Case("empty_index",      T(5, 3),          (index(0, below=5),),                    T(0, 3)),
     Case("width_1025",       T(2, 1025),       (at([1]),),                              T(1025)).only(TILED),
     Case("5d",               T(3, 2, 2, 3, 2), (at([2, 0]), at([1, 1])),                T(2, 2, 3, 2)),
