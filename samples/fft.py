@@ -86,11 +86,13 @@ STFT = [
     Case("no_window",         T(21),               8, hop_length=3, center=False, return_complex=True)
         .without("expanded", reason="as_strided averages the gradients of elements that share memory"),
     Case("short_window",      T(2, 21),            9, 4, 6, window(6), normalized=True, return_complex=True),
-    Case("two_sided",         T(21),               8, 5, window=window(8), pad_mode="constant", onesided=False, return_complex=True),
+    Case("two_sided",         T(21),               8, 5, window=window(8), pad_mode="constant",
+         onesided=False, return_complex=True),
     Case("as_real",           T(21),               6, 2, window=window(6), return_complex=False),
     Case("speech",            T(1, 1200),          400, 160, window=window(400), return_complex=True),
     Case("hop_0",             T(21),               8, 0, window=window(8), return_complex=True).raises(RuntimeError),
-    Case("signal_too_short",  T(5),                8, window=window(8), center=False, return_complex=True).raises(RuntimeError),
+    Case("signal_too_short",  T(5),                8, window=window(8), center=False, return_complex=True)
+        .raises(RuntimeError),
 ]
 ISTFT = [
     Case("batch",             T(2, 5, 6),          8, window=window(8)).exhaustive(),

@@ -53,7 +53,7 @@ HISTOGRAM = within(FULL_FLOATS, [
     Case("range_of_data",     T(values=[1, 2, 2, 3.5, 5]), 4),
     Case("edges",             quarters(3, 7),         T(values=[-3, -1, 0, 0.5, 4])),
     Case("weights",           quarters(3, 7),         4, range=(-4, 4), weight=T(3, 7)),
-    Case("density",           quarters(37),           T(values=[-3, 0, 1, 3]), weight=T(37, low=1, high=2), density=True),
+    Case("density",           quarters(37),           T(values=[-3, 0, 1, 3]), weight=T(37, low=1), density=True),
     Case("all_equal",         T(5, values=2),         3),
     Case("empty",             T(0),                   4),
     Case("no_bins",           T(3),                   0).raises(RuntimeError),
@@ -62,7 +62,8 @@ HISTOGRAMDD = within(FULL_FLOATS, [
     Case("range",             quarters(37, 2),        [4, 2], range=[-2, 2, -4, 4]).exhaustive(),
     Case("range_of_data",     T(values=[[0, 1], [1, 5], [4, 2]]), 2),
     Case("edges",             quarters(3, 5, 2),      [T(values=[-3, 0, 4]), T(values=[-4, -1, 1, 2])]),
-    Case("density",           quarters(17, 3),        [2, 1, 4], range=[-4, 4] * 3, weight=T(17, low=1, high=2), density=True),
+    Case("density",           quarters(17, 3),        [2, 1, 4], range=[-4, 4] * 3, weight=T(17, low=1),
+         density=True),
     Case("empty",             T(0, 2),                [2, 3]),
     Case("too_few_bins",      T(5, 3),                [2, 2]).raises(RuntimeError),
 ])

@@ -11,6 +11,7 @@ from ._reductions import within
 
 # Every row and column keeps two elements: what a slice with none reduces to is undefined.
 MASK = T(values=[[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]], dtype=torch.bool)
+ANY_MASK = T(3, 4, dtype=torch.bool)
 
 
 # fmt: off
@@ -53,7 +54,7 @@ RECORDS = [
     ),
     OpInfo(
         "masked.logaddexp",
-        cases=[Case("both_masks", T(3, 4), T(3, 4), input_mask=MASK, other_mask=T(3, 4, dtype=torch.bool)).exhaustive()],
+        cases=[Case("both_masks", T(3, 4), T(3, 4), input_mask=MASK, other_mask=ANY_MASK).exhaustive()],
         dtypes=FLOATS,
         accuracy="accumulated",
     ),

@@ -46,6 +46,7 @@ def calculus(name: str, cases: list[Case], dtypes: frozenset[torch.dtype]) -> Op
     return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="accumulated", domain=(-4, 4), without=wrapping)
 
 
+COORDINATES = T(5, make=increasing, grad=False)
 SCAN = rows.ALONG + rows.EMPTY_DIM + rows.BAD_DIM
 
 # fmt: off
@@ -98,8 +99,8 @@ GRADIENT = [
     Case("every_dim",          T(3, 5)).exhaustive(),
     Case("spacing",            T(2, 5, 3),                   spacing=0.5, dim=1),
     Case("spacing_per_dim",    T(4, 2, 3),                   spacing=[2, 0.25], dim=(0, -1), edge_order=2),
-    Case("coordinates",        T(5),                         spacing=[T(5, make=increasing, grad=False)]),
-    Case("coordinates_edge_2", T(2, 5),                      spacing=[T(5, make=increasing, grad=False)], dim=[1], edge_order=2),
+    Case("coordinates",        T(5),                         spacing=[COORDINATES]),
+    Case("coordinates_edge_2", T(2, 5),                      spacing=[COORDINATES], dim=[1], edge_order=2),
     Case("too_short",          T(2),                         edge_order=2).raises(RuntimeError),
     Case("edge_order_3",       T(5),                         edge_order=3).raises(RuntimeError),
 ]
@@ -116,8 +117,8 @@ RECORDS = [
     OpInfo("cumsum",       cases=CUMSUM,       accuracy="accumulated", oracle=scanning(np.cumsum)),
     OpInfo("cumprod",      cases=CUMPROD,      accuracy="accumulated", oracle=scanning(np.cumprod)),
     OpInfo("logcumsumexp", cases=LOGCUMSUMEXP, accuracy="accumulated", dtypes=INEXACT),
-    OpInfo("cummax",       cases=CUMMAX,       dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.maximum)),
-    OpInfo("cummin",       cases=CUMMAX,       dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.minimum)),
+    OpInfo("cummax",       cases=CUMMAX, dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.maximum)),
+    OpInfo("cummin",       cases=CUMMAX, dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.minimum)),
     OpInfo("diff",         cases=DIFF,         accuracy="accumulated"),
     calculus("gradient", GRADIENT, NUMBERS - {torch.uint8}),
     *(calculus(name, TRAPEZOID, NUMBERS) for name in ("trapezoid", "trapz", "cumulative_trapezoid")),

@@ -16,10 +16,10 @@ def ascending(*shape: int) -> T:
     return T(*shape, make=lambda x: x.real.sort().values)
 
 
-def numpy_searchsorted(sequence: Any, x: Any, right: bool = False, side: Any = None, sorter: Any = None, **_: Any) -> Any:
+def numpy_searchsorted(sequence: Any, x: Any, right: bool = False, **options: Any) -> Any:
     if sequence.ndim > 1:
         return NotImplemented
-    return sequence.searchsorted(x, side or ("right" if right else "left"), sorter)
+    return sequence.searchsorted(x, options.get("side", "right" if right else "left"), options.get("sorter"))
 
 
 def numpy_isin(x: Any, members: Any, assume_unique: bool = False, invert: bool = False) -> Any:
@@ -61,7 +61,8 @@ SEARCHSORTED = [
     Case("other_batch",       ascending(2, 3),     T(3, 3)).raises(RuntimeError),
     Case("sides_disagree",    STEPS,               T(3), side="left", right=True).raises(RuntimeError),
     Case("sorter_too_short",  STEPS,               T(3), sorter=ORDER).raises(RuntimeError),
-    Case("sorter_past_end",   T(2),                T(3), sorter=T(values=[0, 2], dtype=torch.int64)).raises(RuntimeError),
+    Case("sorter_past_end",   T(2),                T(3), sorter=T(values=[0, 2], dtype=torch.int64))
+        .raises(RuntimeError),
 ]
 BUCKETIZE = [
     Case("vector",            T(37),               ascending(9)).exhaustive(),
@@ -139,13 +140,13 @@ NONZERO_STATIC = [
 NO_GRADIENT = {"backward": "torch defines no derivative"}
 
 RECORDS = [
-    OpInfo("searchsorted",       cases=within(REAL - BOOL, SEARCHSORTED), dtypes=REAL - BOOL, oracle=numpy_searchsorted),
+    OpInfo("searchsorted", cases=within(REAL - BOOL, SEARCHSORTED), dtypes=REAL - BOOL, oracle=numpy_searchsorted),
     OpInfo(
-        "bucketize",             cases=within(REAL - BOOL, BUCKETIZE), dtypes=REAL - BOOL,
+        "bucketize", cases=within(REAL - BOOL, BUCKETIZE), dtypes=REAL - BOOL,
         oracle=lambda x, boundaries, **options: numpy_searchsorted(boundaries, x, **options),
     ),
     OpInfo("unique",             cases=DISTINCT, dtypes=REAL, without=NO_GRADIENT),
-    OpInfo("unique",             cases=UNSORTED, dtypes=REAL, without=NO_GRADIENT, variant="unsorted", invariants=in_any_order),
+    OpInfo("unique", variant="unsorted", cases=UNSORTED, dtypes=REAL, without=NO_GRADIENT, invariants=in_any_order),
     OpInfo("unique_consecutive", cases=DISTINCT, dtypes=REAL, without=NO_GRADIENT),
     OpInfo("isin",               cases=ISIN, dtypes=REAL - BOOL, oracle=numpy_isin),
     OpInfo("argwhere",           cases=ARGWHERE, oracle=np.argwhere),

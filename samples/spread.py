@@ -102,8 +102,10 @@ COV = [
     Case("population",          T(3, 5),             correction=0),
     Case("frequencies",         T(3, 5),             fweights=FREQUENCIES),
     Case("weights",             T(3, 5),             aweights=WEIGHTS).only(INEXACT),
-    Case("both_weights",        T(3, 5),             correction=2, fweights=FREQUENCIES, aweights=WEIGHTS).only(INEXACT),
-    Case("negative_frequency",  T(3, 2),             fweights=T(values=[3, -1], dtype=torch.int64)).raises(RuntimeError),
+    Case("both_weights",        T(3, 5),             correction=2, fweights=FREQUENCIES, aweights=WEIGHTS)
+        .only(INEXACT),
+    Case("negative_frequency",  T(3, 2),             fweights=T(values=[3, -1], dtype=torch.int64))
+        .raises(RuntimeError),
 ]
 
 WRAPPING = dict.fromkeys(["extreme", "wide"], "the sum of the observations wraps round in int64")

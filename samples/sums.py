@@ -11,6 +11,8 @@ from . import _reductions as rows
 from ._dtypes import INEXACT, NUMBERS, REAL, TILED
 from ._reductions import in_int64, near_one, reducing, with_zeros, within
 
+numpy_nansum = reducing(in_int64(np.nansum))
+
 # fmt: off
 SUM_AND_MEAN = [
     *rows.DEEP, *rows.HUGE, *rows.WHOLE, *rows.MORE_WHOLE, *rows.SEVERAL, *rows.MORE_SEVERAL, *rows.IDENTITY,
@@ -19,7 +21,8 @@ SUM_AND_MEAN = [
     Case("as_float32",         T(3, 37),                      dim=1, dtype=torch.float32).only(REAL),
     Case("whole_as_float16",   T(3, 5),                       dtype=torch.float16).only(FLOATS),
     Case("as_float64",         T(5, 3),                       dim=0, keepdim=True, dtype=torch.float64).only(REAL),
-    Case("as_complex64",       T(3, 5, grad=False),           dim=1, dtype=torch.complex64).only(torch.float32, COMPLEX),
+    Case("as_complex64",       T(3, 5, grad=False),           dim=1, dtype=torch.complex64)
+        .only(torch.float32, COMPLEX),
     # A half-precision accumulator stops growing long before the end.
     Case("positive_columns",   T(4099, 2, low=0.5, high=1),   dim=0).only(HALVES, torch.float32),
     Case("whole_positive",     T(257, 257, low=0, high=1)).only(TILED),
@@ -33,7 +36,8 @@ SUM = [
     Case("truncates_first",    T(3, 5, low=-4, grad=False),   dim=1, dtype=torch.int64).only(FLOATS),
     Case("as_bool",            T(values=[[1, -1], [0, 0]], grad=False), dim=1, dtype=torch.bool).only(REAL),
     Case("past_float16_range", T(67, low=2000, high=4000),    dtype=torch.float32).only(torch.float16),
-    Case("dtype_of_out",       T(3, 37, grad=False),          dim=1, out=T(3, dtype=torch.float32, mutated=True)).only(REAL),
+    Case("dtype_of_out",       T(3, 37, grad=False),          dim=1, out=T(3, dtype=torch.float32, mutated=True))
+        .only(REAL),
     Case("opposite_infs",      T(values=[[inf, -inf, 1], [inf, inf, 1]]), dim=1).only(FLOATS),
     Case("past_2_31",          T(2**31 + 1)).only(torch.uint8).large(),
     Case("rows_past_2_31",     T(2**16 + 1, 2**15),           dim=1).only(torch.uint8).large(),
@@ -43,10 +47,10 @@ MEAN = [
     Case("integer_input",      T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
     Case("integer_dtype",      T(2, 3),                       dim=1, dtype=torch.int64).raises(RuntimeError),
 ]
-MEAN_OF_INTEGERS = [
+MEAN_OF_INTEGERS = within(INTS | BOOL, [
     Case("rows",               T(3, 37),                      dim=1, dtype=torch.float32).exhaustive(),
     Case("whole",              T(3, 5),                       dtype=torch.float32),
-]
+])
 SKIPPING_NAN = [
     *rows.BRIEF, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
     Case("some_and_all_nan",   T(values=[[1, nan, 2], [nan, nan, nan], [nan, -inf, 3]]), dim=1).only(FLOATS),
@@ -104,8 +108,8 @@ LOGSUMEXP = [
 RECORDS = [
     OpInfo("sum",           cases=SUM_AND_MEAN + SUM, accuracy="accumulated", oracle=reducing(in_int64(np.sum))),
     OpInfo("mean",          cases=within(INEXACT, SUM_AND_MEAN + MEAN), dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("mean",          cases=within(INTS | BOOL, MEAN_OF_INTEGERS), variant="integers", dtypes=INTS | BOOL, accuracy="accumulated"),
-    OpInfo("nansum",        cases=SKIPPING_NAN, dtypes=REAL, accuracy="accumulated", oracle=reducing(in_int64(np.nansum))),
+    OpInfo("mean",          cases=MEAN_OF_INTEGERS, variant="integers", dtypes=INTS | BOOL, accuracy="accumulated"),
+    OpInfo("nansum",        cases=SKIPPING_NAN, dtypes=REAL, accuracy="accumulated", oracle=numpy_nansum),
     OpInfo("nanmean",       cases=SKIPPING_NAN, dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("prod",          cases=PROD, accuracy="accumulated", oracle=reducing(in_int64(np.prod))),
     OpInfo("count_nonzero", cases=COUNT_NONZERO, oracle=reducing(np.count_nonzero)),
