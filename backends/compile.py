@@ -35,6 +35,7 @@ class TorchCompile(Compiler):
         if self.compiler not in known:
             raise Unavailable(f"write compile:NAME with one of {', '.join(known)}")
         self._build = torch._dynamo.lookup_backend(self.compiler)
+        torch.compile(abs, backend=self._compile_graph)  # raises where this torch cannot compile on this Python
         # It logs a traceback for every error row.
         logging.getLogger("torch._subclasses.fake_tensor").disabled = True
         self.script = _SCRIPT.format(compiler=self.compiler)

@@ -1,5 +1,10 @@
 """torch.compile's own compiler, on the CPU, or with `--backend inductor:cuda` on a GPU."""
 
+import os
+import shutil
+
+from opinfo import Unavailable
+
 from .compile import TorchCompile
 
 
@@ -10,3 +15,9 @@ class Inductor(TorchCompile):
     def __init__(self, device: str = "") -> None:
         super().__init__(device)
         self.compiler, self.device = "inductor", device or "cpu"
+
+    def setup(self) -> None:
+        compilers = [os.environ["CXX"]] if "CXX" in os.environ else ["g++", "clang++", "cl"]
+        if self.device == "cpu" and not any(map(shutil.which, compilers)):
+            raise Unavailable(f"inductor needs a C++ compiler, and {' or '.join(compilers)} was not found; install one")
+        super().setup()
