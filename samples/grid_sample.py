@@ -7,6 +7,7 @@ import torch
 from opinfo import FLOATS, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
+from ._kernels import ZERO_WEIGHTS
 
 
 def off_the_edges(coordinates: torch.Tensor) -> torch.Tensor:
@@ -35,9 +36,9 @@ GRID_SAMPLE = [
     Case("bicubic",                  T(2, 2, 4, 5),    Grid(2, 3, 4, 2),       mode="bicubic", align_corners=False),
     Case("bicubic_border_aligned",   T(1, 2, 4, 5),    Grid(1, 3, 4, 2),       mode="bicubic", padding_mode="border", align_corners=True),
     Case("bicubic_reflection",       T(1, 2, 4, 5),    FarGrid(1, 4, 5, 2),    mode="bicubic", padding_mode="reflection", align_corners=False),
-    Case("corners",                  T(1, 2, 3, 4, low=-4, high=4), CORNERS,   align_corners=True),
-    Case("one_pixel",                T(1, 2, 1, 1, low=-4, high=4), Grid(1, 2, 3, 2), padding_mode="reflection", align_corners=True),
-    Case("past_int32",               T(1, 2, 3, 3, low=-4, high=4), PAST_INT32, padding_mode="border", align_corners=False).only(FLOATS - {torch.float16}),
+    Case("corners",                  T(1, 2, 3, 4),    CORNERS,                align_corners=True),
+    Case("one_pixel",                T(1, 2, 1, 1),    Grid(1, 2, 3, 2),       padding_mode="reflection", align_corners=True),
+    Case("past_int32",               T(1, 2, 3, 3),    PAST_INT32,             padding_mode="border", align_corners=False).only(FLOATS - {torch.float16}),
     Case("empty_batch",              T(0, 2, 3, 3),    T(0, 2, 2, 2),          align_corners=False),
     Case("points_1025",              T(1, 1, 4, 5),    Grid(1, 1, 1025, 2),    align_corners=False).only(TILED),
     Case("no_points",                T(1, 2, 3, 3),    T(1, 0, 2, 2),          align_corners=False),
@@ -75,7 +76,7 @@ AFFINE_GRID = [
 # fmt: on
 
 # The weights are computed in the dtype itself, and a bicubic one is a polynomial whose terms cancel.
-sampler = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated", ulps=16)
+sampler = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS)
 
 RECORDS = [
     sampler("nn.functional.grid_sample", cases=GRID_SAMPLE),

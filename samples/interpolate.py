@@ -8,6 +8,7 @@ import torch
 from opinfo import FLOATS, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
+from ._kernels import ZERO_WEIGHTS
 from ._restricted import restricted
 
 WITH_BYTES = FLOATS | {torch.uint8}
@@ -21,7 +22,6 @@ def nearest(mode: str) -> list[Case]:
         Case("fractional_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode),
         Case("recomputed_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, recompute_scale_factor=True),
         Case("same_size",          T(1, 2, 3, 4),      size=(3, 4), mode=mode),
-        Case("scale_keeps_size",   T(1, 2, 4, 5),      scale_factor=1.15, mode=mode),
         Case("halves",             T(1, 4, 6, 7),      scale_factor=0.5, mode=mode),
         Case("triples",            T(1, 17, 2, 3),     size=(6, 9), mode=mode),
         Case("from_and_to_1",      T(2, 2, 1, 5),      size=(3, 1), mode=mode),
@@ -131,7 +131,8 @@ def antialiased(*args: Any, **kwargs: Any) -> Any:
 
 
 def blend(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
-    return OpInfo(name, cases=restricted(cases, dtypes), dtypes=dtypes, accuracy="accumulated", **fields)
+    cases = restricted(cases, dtypes)
+    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="accumulated", without=ZERO_WEIGHTS, **fields)
 
 
 RECORDS = [

@@ -154,7 +154,7 @@ RECORDS = [
     loss("kl_div", KL_DIV),
     loss("poisson_nll_loss", POISSON),
     loss("gaussian_nll_loss", GAUSSIAN, without=NARROW_STEPS),
-    loss("soft_margin_loss", SOFT_MARGIN, without=NARROW_STEPS),
+    loss("soft_margin_loss", SOFT_MARGIN, without={**NARROW_STEPS, "shifted": "exp overflows in the reference too"}),
     loss("multilabel_soft_margin_loss", MULTILABEL_SOFT_MARGIN),
     loss("hinge_embedding_loss", HINGE),
     loss("margin_ranking_loss", RANKING, without=NARROW_STEPS),

@@ -27,7 +27,7 @@ LAYER = [
     Case("float32_parameters", T(3, 7),          (7,), T(7, dtype=F32), T(7, dtype=F32)).only(HALVES),
     Case("empty_batch",        T(0, 4),          (4,), T(4), T(4)),
     Case("empty_width",        T(3, 0),          (0,)),
-    Case("width_1025",         T(2, 1025),       (1025,), T(1025)).only(TILED),
+    Case("width_1025",         T(2, 1025),       (1025,), T(1025), T(1025), eps=0.1).only(TILED),
     Case("rows_1025",          T(1025, 8),       (8,), T(8), T(8)).only(TILED),
     Case("width_65540",        T(1, 65540),      (65540,)).only(torch.float16, F32),
     Case("rows_65537",         T(65537, 2),      (2,), T(2), eps=0.5).only(F32),
@@ -134,6 +134,7 @@ RECORDS = [
     norm("native_group_norm", cases=NATIVE_GROUP),
     norm("nn.functional.local_response_norm", cases=restricted(LOCAL_RESPONSE, FLOATS)),
     norm("nn.functional.normalize", cases=NORMALIZE, dtypes=INEXACT),
-    norm("nn.functional.cosine_similarity", cases=COSINE),
+    # For parallel vectors the gradient is the difference of two equal terms.
+    norm("nn.functional.cosine_similarity", cases=COSINE, cancels=True),
     norm("nn.functional.pairwise_distance", cases=restricted(PAIRWISE, INEXACT), dtypes=INEXACT),
 ]
