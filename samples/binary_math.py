@@ -63,8 +63,9 @@ RECORDS = [
     OpInfo("copysign", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, signed_zeros=True),
     OpInfo("nextafter", cases=[*FEW, EDGE_PAIRS], dtypes=FLOATS, signed_zeros=True),
     OpInfo("ldexp", cases=LDEXP, accuracy="elementwise"),
-    rounded("logaddexp", [*FEW, *LOGADDEXP, EDGE_PAIRS], INEXACT),
-    rounded("logaddexp2", [*FEW, *LOGADDEXP, EDGE_PAIRS], FLOATS, oracle=np.logaddexp2),
+    # max + log1p(...) cancels where the result is near 0.
+    rounded("logaddexp", [*FEW, *LOGADDEXP, EDGE_PAIRS], INEXACT, cancels=True),
+    rounded("logaddexp2", [*FEW, *LOGADDEXP, EDGE_PAIRS], FLOATS, cancels=True, oracle=np.logaddexp2),
     rounded("xlogy", [*FEW, *XLOGY, EDGE_PAIRS], REAL),
     OpInfo(
         "heaviside",
