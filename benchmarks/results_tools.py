@@ -66,7 +66,7 @@ def make_up(path: Path, seed: int) -> None:
     writer.line("plan", tests=[f"op_{record}-npu-{dtype}" for record, dtype in tests])
     contents = [" ".join(names.DTYPES), " ".join(f"row_{row}" for row in range(ROWS))]
     writer.line("catalogue", digest=None, records={f"op_{n}": [f"op_{n}", *contents] for n in range(RECORDS)})
-    files = {"own_file": None, "shared_files": [], "xfails": []}
+    files: dict[str, object] = {"own_file": None, "shared_files": [], "xfails": []}
     backend = writer.backend({"name": "npu", "environment": {"device": "npu", "torch": "2.13.0"}, **files})
     for record, dtype in tests:
         writer.test(made_up_verdict(record, dtype, chance), backend)

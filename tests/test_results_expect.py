@@ -120,7 +120,7 @@ def test_a_record_is_told_from_its_variants(tool):
 def test_backends_that_agree_share_an_entry_of_a_shared_file(tool):
     world = world_of(lambda op, dtype, sample: op == "add" and "unsupported", backends=("a", "b"))
     record("r.jsonl", world | world_of(lambda *_: None, backends=("c",)))
-    tool("expect r.jsonl --write all.toml")
+    assert "only to runs that are given --expect=all.toml" in tool("expect r.jsonl --write all.toml").out
     assert xfails(Path("all.toml")) == [{"op": "add", "backends": ["a", "b"], "outcome": "unsupported"}]
     assert "a.toml does not apply to b" in tool("expect r.jsonl --write a.toml").out
     assert xfails(Path("a.toml")) == [{"op": "add", "outcome": "unsupported"}]
@@ -252,6 +252,16 @@ def test_entries_of_other_files_count_and_are_not_touched(tool):
     out = tool("expect r.jsonl --write npu.toml").out
     assert "more.toml: [[xfail]] number 1 is stale" in out and TOML.read_text() == ""
     assert "To apply, add --write more.toml (entries: 0 new, 0 narrowed, 1 removed)" in tool("expect r.jsonl").out
+
+
+def test_results_may_be_read_from_another_folder(tool, monkeypatch):
+    Path("repository").mkdir()
+    with monkeypatch.context() as patch:
+        patch.chdir("repository")
+        TOML.write_text(STALE)
+        record("r.jsonl", ALL_PASS, toml=TOML)
+    out = tool("expect repository --write repository/npu.toml").out
+    assert "1 removed" in out and "Note" not in out
 
 
 def test_a_message_stays_text(tool):

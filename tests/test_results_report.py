@@ -1,4 +1,4 @@
-# ruff: noqa: F811
+# ruff: noqa: E501, F811
 import html
 import json
 import os
@@ -99,7 +99,7 @@ def test_a_report_never_replaces_results(tool, killed_run):
 
 
 # Uses the page as a person would, and leaves what it saw for --dump-dom.
-VISIT = """<script>
+VISIT = """<script>addEventListener("load", () => {
 const all = (selector) => [...document.querySelectorAll(selector)];
 const texts = (selector) => all(selector).map((element) => element.textContent);
 const cell = (id) => all("td").find((element) => element.title.startsWith(id));
@@ -124,7 +124,7 @@ all("#legend button").find((button) => button.textContent.includes("not finished
 seen.unfinished = texts("tbody th");
 seen.harm = [document.title, all("img").length];
 document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
-</script>"""
+})</script>"""
 
 
 def test_the_page_in_a_browser(tool, killed_run, tmp_path):

@@ -30,7 +30,7 @@ class Heartbeat:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # A test whose xdist worker died gets a report of no known phase, and no teardown.
-        if report.when not in ("setup", "call") and self._started.pop(report.nodeid, None):
+        if report.when not in ("setup", "call") and self._started.pop(report.nodeid, 0.0):
             self._done += 1
 
     def _beat(self) -> None:

@@ -212,7 +212,7 @@ class _Reader:
         if record not in self._file.records:
             raise ValueError(f"{record} is not in the file's catalogue")
         counts = {_among(o, ("pass", *names.FAILURES)): _checked(n, int) for o, n in line["counts"].items()}
-        failures = [Cause(*cause[:-1], self._samples(cause[-1])) for cause in line["failures"]]
+        failures = [Cause._make([*cause[:-1], self._samples(cause[-1])]) for cause in line["failures"]]
         for outcome, stage, message, _, example, call, _ in failures:
             if outcome not in counts or not type(stage) is type(message) is type(example) is type(call) is str:
                 raise ValueError(f"the failure of {example!r:.60} does not fit the format")

@@ -10,13 +10,21 @@ from opinfo.outcomes import Why
 from opinfo.results.reading import Test
 from opinfo.results.samples import NO_WAYS, Samples, Ways, union
 
-# An entry's selectors must all match, so patterns share an entry only if they are of one kind.
+# An entry's selectors must all match, so patterns of several kinds share one only by being written as `cases`.
 EVERYTHING, CASES, CALLS, LAYOUTS, WAYS = "everything", "cases", "calls", "layouts", "ways"
+_MOST_FAULTS = 3
 
 
 class Pattern(NamedTuple):
     kind: str
     text: str
+
+    def as_cases(self) -> list[str]:
+        if self.kind not in (CALLS, LAYOUTS):
+            return [self.text]
+        may_name_an_operand = self.text == "backward" or (self.kind == LAYOUTS and "@" not in self.text)
+        texts = [self.text, f"{self.text}@*"] if may_name_an_operand else [self.text]
+        return [f"*/*/{text}" if self.kind == CALLS else f"*/{text}/*" for text in texts]
 
 
 @cache
@@ -86,53 +94,75 @@ class Obstacles:
         )
 
 
-def _cover_test(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> set[Pattern]:
-    """`trusted` holds the patterns of the record's other dtypes. Any other must span two cases to be believed."""
-    if not obstacles.block(Pattern(EVERYTHING, "*")):
-        return {Pattern(EVERYTHING, "*")}
-    chosen: set[Pattern] = set()
-
-    # Whole cases: by row, or else by derivation.
+def _whole_cases(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> tuple[set[Pattern], Samples]:
+    """Patterns for rows, or else for derivations; and the samples that they leave."""
     whole = {}
     for case in failed.keys() - obstacles.samples.keys():
         if pattern := next((each for each in _for_case(case) if not obstacles.block(each)), None):
             whole[case] = pattern
-    for pattern, support in Counter(whole.values()).items():
-        if support > 1 or pattern in trusted or not pattern.text.startswith("*"):
-            chosen.add(pattern)
-    failed = {case: ways for case, ways in failed.items() if whole.get(case) not in chosen}
+    support = Counter(whole.values())
+    chosen = {each for each in support if support[each] > 1 or each in trusted or not each.text.startswith("*")}
+    return chosen, {case: ways for case, ways in failed.items() if whole.get(case) not in chosen}
 
-    # Layouts and calls, across cases.
+
+def _whole_ways(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> tuple[set[Pattern], Samples]:
+    """Patterns for layouts and calls in every case; and the samples that they leave."""
     distinct = Counter(failed.values())
     across = {}
     for way in NO_WAYS.union(*distinct):
         if pattern := next((each for each in _for_way(way) if not obstacles.block(each)), None):
             across[way] = pattern
-    cases_under: Counter[Pattern] = Counter()
+    support: Counter[Pattern] = Counter()
     for ways, cases in distinct.items():
         for pattern in {across[way] for way in ways if way in across}:
-            cases_under[pattern] += cases
-    chosen.update(pattern for pattern, support in cases_under.items() if support > 1 or pattern in trusted)
+            support[pattern] += cases
+    chosen = {each for each in support if support[each] > 1 or each in trusted}
     covered = frozenset(way for way, pattern in across.items() if pattern in chosen)
+    return chosen, {case: rest for case, ways in failed.items() if (rest := ways - covered)}
 
-    # What is left, case by case. A bare row name would take the row's derived cases too.
+
+def _case_by_case(failed: Samples, obstacles: Obstacles) -> Iterator[Pattern]:
     for case, ways in failed.items():
-        if not (rest := ways - covered):
-            continue
         if case in obstacles.samples:
-            chosen.update(Pattern(CASES, f"{case}/{glob}") for glob in _cover_ways(rest, obstacles.samples[case]))
-        else:
-            chosen.add(Pattern(CASES, case if "+" in case else f"{case}/*"))
-    return chosen
+            yield from (Pattern(CASES, f"{case}/{glob}") for glob in _cover_ways(ways, obstacles.samples[case]))
+        else:  # a bare row name would take the row's derived cases too
+            yield Pattern(CASES, case if "+" in case else f"{case}/*")
+
+
+def _cover_test(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> set[Pattern]:
+    """`trusted` holds the patterns of the record's other dtypes. Any other must span two cases to be believed."""
+    if not obstacles.block(Pattern(EVERYTHING, "*")):
+        return {Pattern(EVERYTHING, "*")}
+    covers = []
+    for first, second in ((_whole_cases, _whole_ways), (_whole_ways, _whole_cases)):
+        some, rest = first(failed, obstacles, trusted)
+        more, rest = second(rest, obstacles, trusted)
+        covers.append({*some, *more, *_case_by_case(rest, obstacles)})
+        if not some or len(covers[0]) == 1:  # the other order cannot do better
+            break
+    return min(covers, key=len)
+
+
+def _by_entry(patterns: set[Pattern]) -> dict[str, set[Pattern]]:
+    """A few patterns may be separate faults, which other records share. Many are better kept in one entry."""
+    kinds = {pattern.kind for pattern in patterns}
+    if len(kinds) > 1 and len(patterns) > _MOST_FAULTS:
+        return {CASES: patterns}
+    return {kind: {pattern for pattern in patterns if pattern.kind == kind} for kind in kinds}
 
 
 @dataclass
 class Cover:
-    """Patterns of one kind that hold for a record in several dtypes."""
+    """The patterns of one entry, which hold for a record in several dtypes."""
 
     kind: str
     patterns: set[Pattern]
     obstacles: dict[str, Obstacles] = field(default_factory=dict)  # by dtype
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        lists = (pattern.as_cases() if self.kind == CASES else [pattern.text] for pattern in self.patterns)
+        return tuple(sorted({text for texts in lists for text in texts}))
 
     def admits(self, patterns: set[Pattern], obstacles: Obstacles) -> bool:
         new = patterns - self.patterns
@@ -149,8 +179,7 @@ def cover_record(tests: Sequence[tuple[str, Samples, Obstacles]]) -> Iterator[Co
     for dtype, failed, obstacles in sorted(tests, key=lambda test: (-len(test[1]) - len(test[2].samples), test[0])):
         patterns = _cover_test(failed, obstacles, trusted)
         trusted |= patterns
-        for kind in {pattern.kind for pattern in patterns}:
-            ours = {pattern for pattern in patterns if pattern.kind == kind}
+        for kind, ours in _by_entry(patterns).items():
             cover = next((each for each in covers.setdefault(kind, []) if each.admits(ours, obstacles)), None)
             if cover is None:
                 covers[kind].append(cover := Cover(kind, set()))

@@ -30,7 +30,7 @@ class Proposal:
     removed: int = 0
     faults: Findings = field(default_factory=Findings)
     unimplemented: Findings = field(default_factory=Findings)
-    notes: list[str] = field(default_factory=list)  # what will still be red, and why
+    notes: list[str] = field(default_factory=list)  # what may still be red, and why
 
 
 def default_file(run: Run) -> Path:
@@ -39,11 +39,14 @@ def default_file(run: Run) -> Path:
 
 
 def _is(recorded: str | None, path: Path) -> bool:
-    """Whether a file that a run named is this one. If the run was on another machine, only its name can tell."""
+    """Whether a file that a run named is this one. The run may have been in another folder or machine."""
     if recorded is None:
         return False
-    there = Path(recorded)
-    return there.resolve() == path.resolve() or (not there.parent.exists() and there.name == path.name)
+    there, here = Path(recorded), path.resolve()
+    if there.exists() or (there.is_absolute() and there.parent.exists()):
+        return there.resolve() == here
+    ending = there.parts[-1:] if there.is_absolute() else there.parts
+    return here.parts[-len(ending) :] == ending
 
 
 def propose(path: Path, runs: Mapping[str, Run], is_complete: bool) -> Proposal:
@@ -52,7 +55,8 @@ def propose(path: Path, runs: Mapping[str, Run], is_complete: bool) -> Proposal:
     if re.search(r"^\s*xfail\s*=\s*\[", proposal.old_text, re.MULTILINE):
         raise BadInput(f"{path}: lists its entries inline; start each with [[xfail]] so that they can be edited")
     owners = {name: run for name, run in runs.items() if _is(run.backends[0].own_file, path)}
-    is_shared = not owners or any(_is(file, path) for run in runs.values() for file in run.backends[0].shared_files)
+    was_given = any(_is(file, path) for run in runs.values() for file in run.backends[0].shared_files)
+    is_shared = was_given or not owners
     if not is_shared:
         proposal.notes += [f"{path} does not apply to {name}, which is left out" for name in runs if name not in owners]
         runs = owners
@@ -85,6 +89,8 @@ def propose(path: Path, runs: Mapping[str, Run], is_complete: bool) -> Proposal:
     proposal.new_text = toml_text.append(toml_text.replace(proposal.old_text, edits), tables)
     proposal.added, proposal.narrowed = len(tables), sum(map(bool, edits.values()))
     proposal.removed = len(edits) - proposal.narrowed
+    if tables and not was_given and not owners:
+        proposal.notes.append(f"{path} applies only to runs that are given --expect={path}")
     return proposal
 
 

@@ -43,7 +43,7 @@ def new_entries(unexpected: Unexpected, catalogue: Catalogue, name_backends: boo
             is_every_dtype = cover.obstacles.keys() >= set(catalogue.records[record].dtypes)
             dtypes = () if is_every_dtype else tuple(in_order(cover.obstacles))
             key = _KEYS.get(cover.kind, "")
-            shape = _Shape(outcome, dtypes, key, tuple(sorted(pattern.text for pattern in cover.patterns)))
+            shape = _Shape(outcome, dtypes, key, cover.texts)
             records.setdefault((shape, backend), []).append(record)
             if (shape, backend) not in reasons:
                 test = tests[next(iter(cover.obstacles))]

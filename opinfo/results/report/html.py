@@ -34,9 +34,10 @@ def render(results: Results) -> str:
         "ways": [" ".join(sorted(ways, key=samples.plainness)) for ways in details.ways],
     }
     page, style, script = ((_HERE / f"page.{suffix}").read_text(encoding="utf-8") for suffix in ("html", "css", "js"))
+    data = {"summary": _to_json(summary), "details": "\n".join(["", *details.lines])}
     # Without a "<", nothing can end the element that holds the data.
-    data = "\n".join([_to_json(summary), *details.lines]).replace("<", "\\u003c")
-    return Template(page).substitute(style=style, script=script, data=data)
+    escaped = {name: text.replace("<", "\\u003c") for name, text in data.items()}
+    return Template(page).substitute(escaped, style=style, script=script)
 
 
 def _describe(results: Results, run: Run, details: "_Details") -> dict[str, Any]:

@@ -1,12 +1,13 @@
 "use strict";
-// Line 0 is the summary. Each further line describes one test, and is parsed when its cell is opened.
-const lines = document.getElementById("data").textContent.split("\n");
-const { states, outcomes, gaps, runs, ways } = JSON.parse(lines[0]);
 const byId = (id) => document.getElementById(id);
+const { states, outcomes, gaps, runs, ways } = JSON.parse(byId("summary").textContent);
+// A line for each test, parsed when its cell is opened. They are most of the file, and load after the matrix shows.
+let lines = [];
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const listed = (counts) => Object.entries(counts).map(([outcome, n]) => `${number(n)} ${outcome}`).join(" · ");
+const listed = (counts) => Object.entries(counts).map(([outcome, n]) => `${number(n)}\u00a0${outcome}`).join(", ");
 const FILTERS = ["search", "backend", "dtype", "outcome"];
+const ROWS_AT_ONCE = 60;
 const chosenStates = new Set();
 let openCell = null;
 
@@ -36,11 +37,11 @@ function showRuns() {
       if (count) bar.appendChild(make("i", state.name)).style.flexGrow = count;
     }
     const { device, ...versions } = run.environment;
-    const facts = [device, ...Object.entries(versions).map((fact) => fact.join(" "))];
+    const facts = [device, ...Object.entries(versions).map((fact) => fact.join("\u00a0"))];
     const badge = make("span", `badge ${{ green: "passed", failed: "wrong" }[run.verdict] ?? "lacking"}`, run.verdict);
     const card = make("section", "run", make("h2", "", run.label, badge), bar,
       make("p", "", `${counted(ours.length, "test")} in ${run.seconds.toFixed(0)} s; samples: ${listed(run.samples)}`),
-      make("p", "faint", facts.join(" · ")),
+      make("p", "faint", facts.join(", ")),
       run.selection && make("details", "", make("summary", "", "A selection of the tests"), make("pre", "", run.selection)));
     card.title = `Started ${run.started}`;
     byId("runs").append(card);
@@ -82,7 +83,7 @@ function applyFilters() {
     .replace(/[<\u007f-\uffff]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
   const matching = new Set(inView.filter((cell) =>
     (!chosenStates.size || chosenStates.has(cell.state)) && (!outcome || cell.counts[outcome]) &&
-    (isName ? cell.record.toLowerCase().includes(text) : cell.line && lines[cell.line].toLowerCase().includes(inJson))));
+    (isName ? cell.record.toLowerCase().includes(text) : lines[cell.line]?.toLowerCase().includes(inJson))));
   const records = [...new Set([...matching].map((cell) => cell.record))].sort();
   const columns = runs.filter((run) => !backend || run.label === backend)
     .map((run) => [run, run.dtypes.filter((each) => !dtype || each === dtype)])
@@ -105,9 +106,9 @@ function showMatrix(records, columns, matching) {
   }
   const body = make("tbody");
   const addRows = (start) => {
-    for (const record of records.slice(start, start + 100)) body.append(matrixRow(record, columns, matching));
+    for (const record of records.slice(start, start + ROWS_AT_ONCE)) body.append(matrixRow(record, columns, matching));
     // A screenful at a time keeps typing quick. A newer search replaces the body, which ends this.
-    if (start + 100 < records.length) setTimeout(() => body.isConnected && addRows(start + 100));
+    if (start + ROWS_AT_ONCE < records.length) setTimeout(() => body.isConnected && addRows(start + ROWS_AT_ONCE));
   };
   addRows(0);
   byId("matrix").replaceChildren(widths, make("thead", "", backends, dtypeNames), body);
@@ -132,8 +133,11 @@ function matrixRow(record, columns, matching) {
   return row;
 }
 
+// A span for each word, so that lines do not break inside an option.
+const asWords = (command) => command.split(/( )/).map((word) => (word === " " ? word : make("span", "", word)));
+
 function commandBox(command) {
-  const [text, copy] = [make("pre", "", command), make("button", "", "copy")];
+  const [text, copy] = [make("pre", "", ...asWords(command)), make("button", "", "copy")];
   copy.onclick = () => {
     getSelection().selectAllChildren(text);
     navigator.clipboard?.writeText(text.textContent);
@@ -159,7 +163,7 @@ function causeCard(rerun, [outcome, xfail, samples, stage, example, call, messag
     const list = make("div", "names");
     for (const name of names) list.append(make("button", "", name));
     list.onclick = ({ target }) => {
-      if (target !== list) command.firstChild.textContent = commandFor(target.textContent);
+      if (target !== list) command.firstChild.replaceChildren(...asWords(commandFor(target.textContent)));
     };
     card.append(make("details", "", make("summary", "", "The samples; choose one for its command"), list));
   }
@@ -168,6 +172,7 @@ function causeCard(rerun, [outcome, xfail, samples, stage, example, call, messag
 
 function describe(cell) {
   if (!cell.line) return [make("p", "problem", "This test was planned, and its run ended without a result for it.")];
+  if (!lines.length) return [make("p", "faint", "Loading…")];
   const [rerun, seconds, [error, worst], problems, leftOut, causes] = JSON.parse(lines[cell.line]);
   return [
     make("p", "", `${listed(cell.counts)} · ${seconds.toFixed(2)} s`),
@@ -205,4 +210,8 @@ addEventListener("hashchange", showLinkedCell);
 showRuns();
 showFilters();
 applyFilters();
-showLinkedCell();
+addEventListener("DOMContentLoaded", () => {
+  lines = byId("details").textContent.split("\n");
+  if (byId("search").value) applyFilters();
+  showLinkedCell();
+});
