@@ -8,17 +8,19 @@ from ._dtypes import FULL_FLOATS
 from ._products import UNCHECKED
 
 TIED = "the largest of equal differences has no one gradient"
+UNORDERED = "PyTorch does not say whether a NaN difference counts as non-zero, or as the largest"
 BY_PRODUCT = "|x|^2 + |y|^2 - 2xy, which PyTorch documents for these sizes, cancels for near points"
 ALWAYS_MM, NEVER_MM = "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"
 
 # fmt: off
 CDIST = [
     Case("euclidean",        T(5, 3),        T(4, 3)).exhaustive(),
-    Case("p_0",              T(3, 5),        T(4, 5),        p=0.0),
+    Case("p_0",              T(3, 5),        T(4, 5),        p=0.0).without("nan", reason=UNORDERED),
     Case("p_half",           T(3, 5),        T(1, 5),        p=0.5),
     Case("p_1_batch",        T(2, 3, 5),     T(2, 4, 5),     p=1.0),
     Case("p_3_broadcast",    T(2, 1, 3, 2),  T(3, 2, 2),     p=3.0),
-    Case("p_inf",            T(3, 5),        T(4, 5),        p=inf).without("expanded", reason=TIED),
+    Case("p_inf",            T(3, 5),        T(4, 5),        p=inf).without("expanded", reason=TIED)
+        .without("nan", reason=UNORDERED),
     Case("same_points",      T(values=[[1, 2], [0, 3]]), T(values=[[1, 2], [1, 3], [0, 3]]), p=1.5),
     Case("rows_33",          T(33, 7),       T(26, 7)).only(FULL_FLOATS)
         .without("shifted", "ties", "inf", "expanded", reason=BY_PRODUCT),
@@ -34,11 +36,12 @@ CDIST = [
 
 PDIST = [
     Case("euclidean",        T(5, 3)).exhaustive(),
-    Case("p_0",              T(4, 5),        p=0.0),
+    Case("p_0",              T(4, 5),        p=0.0).without("nan", reason=UNORDERED),
     Case("p_1_rows_33",      T(33, 2),       p=1.0),
     Case("p_1.5",            T(3, 513),      p=1.5),
     Case("p_3",              T(4, 5),        p=3.0),
-    Case("p_inf",            T(4, 5),        p=inf).without("expanded", reason=TIED),
+    Case("p_inf",            T(4, 5),        p=inf).without("expanded", reason=TIED)
+        .without("nan", reason=UNORDERED),
     Case("one_row",          T(1, 3)).only(FULL_FLOATS),
     Case("features_0",       T(3, 0, grad=False)),
     Case("batch",            T(2, 3, 4)).raises(RuntimeError),

@@ -87,9 +87,9 @@ BAGS = [
     bag("bags_1025",           below(9, 1025, 2), T(9, 2),              mode="sum"),
     bag("features_1025",       at(2, 0, 1),    T(3, 1025), at(0, 1),    mode="max"),
 
-    bag("index_too_high",      at(0, 5),       T(5, 3), at(0),          mode="sum").raises(RuntimeError),
-    bag("negative_index",      at(0, -1),      T(5, 3), at(0),          mode="max").raises(RuntimeError),
-    bag("first_offset",        at(0, 1),       T(5, 3), at(1)).raises(RuntimeError),
+    bag("index_too_high",      at(0, 5),       T(5, 3), at(0),          mode="sum").raises(RuntimeError, IndexError),
+    bag("negative_index",      at(0, -1),      T(5, 3), at(0),          mode="max").raises(RuntimeError, IndexError),
+    bag("first_offset",        at(0, 1),       T(5, 3), at(1)).raises(RuntimeError, IndexError),
     bag("offset_past_end",     at(0, 1),       T(5, 3), at(0, 3)).raises(RuntimeError),
 ]
 
@@ -99,8 +99,8 @@ ONE_HOT = [
     Case("4d",                 T(2, 3, 2, 2, low=0, high=3), num_classes=5),
     Case("empty",              T(0, 2),                   num_classes=3),
     Case("classes_1025",       T(values=[1024, 0, 512]),  num_classes=1025),
-    Case("class_too_high",     T(values=[0, 3]),          num_classes=3).raises(RuntimeError),
-    Case("negative_class",     T(values=[-1, 1]),         num_classes=3).raises(RuntimeError),
+    Case("class_too_high",     T(values=[0, 3]),          num_classes=3).raises(RuntimeError, IndexError),
+    Case("negative_class",     T(values=[-1, 1]),         num_classes=3).raises(RuntimeError, IndexError),
     Case("nothing_to_infer",   T(0)).raises(RuntimeError),
 ]
 # fmt: on

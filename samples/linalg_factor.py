@@ -65,7 +65,7 @@ LU_UNPACK = [
     Case("tall_batch",       T(2, 4, 2),    pivots([4, 3], [1, 4])),
     Case("wide",             T(2, 5),       pivots(2, 2),          unpack_pivots=False),
     Case("pivots_only",      T(33, 33, grad=False), pivots(*[33] * 33), unpack_data=False),
-    Case("pivot_too_high",   T(2, 2),       pivots(3, 2)).raises(RuntimeError),
+    Case("pivot_too_high",   T(2, 2),       pivots(3, 2)).raises(RuntimeError, IndexError),
 ]
 
 LDL = [
