@@ -83,15 +83,15 @@ class BatchRunner(Runner):
     def _batches(self) -> Iterator[Sequence[_Call]]:
         """A call that must raise, needs several runs of its own or is known to stop a program goes alone."""
         xfails = [entry for entry in self.job.entries if entry.kind == "xfail"]
-        kinds: dict[bool, list[_Call]] = {False: [], True: []}
+        kinds: dict[tuple[bool, bool], list[_Call]] = {}
         for call in self._calls.values():
             first = call[0].sample
             known = {o for entry in xfails if any(entry.selects(w.sample.name) for w in call) for o in entry.outcome}
             if first.expected is None or first.way.form in ("repeat", "reseed") or known & _STOPPING:
                 yield [call]
             else:
-                # A program that has a backward is compiled differently, so calls without one stay apart.
-                kinds[bool(first.requires_grad)].append(call)
+                # A program that has a backward is compiled differently, and a fallback may stop a whole program.
+                kinds.setdefault((bool(first.requires_grad), "fallback" in known), []).append(call)
         for calls in kinds.values():
             yield from _split(calls, -(-len(calls) // self._batch_size))
 
