@@ -15,7 +15,7 @@ ALWAYS_MM, NEVER_MM = "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"
 # fmt: off
 CDIST = [
     Case("euclidean",        T(5, 3),        T(4, 3)).exhaustive(),
-    Case("p_0",              T(3, 5),        T(4, 5),        p=0.0).without("nan", reason=UNORDERED),
+    Case("p_0",              T(3, 5),        T(4, 5),        p=0.0).without("nan", "inf", reason=UNORDERED),
     Case("p_half",           T(3, 5),        T(1, 5),        p=0.5),
     Case("p_1_batch",        T(2, 3, 5),     T(2, 4, 5),     p=1.0),
     Case("p_3_broadcast",    T(2, 1, 3, 2),  T(3, 2, 2),     p=3.0),
@@ -36,7 +36,7 @@ CDIST = [
 
 PDIST = [
     Case("euclidean",        T(5, 3)).exhaustive(),
-    Case("p_0",              T(4, 5),        p=0.0).without("nan", reason=UNORDERED),
+    Case("p_0",              T(4, 5),        p=0.0).without("nan", "inf", reason=UNORDERED),
     Case("p_1_rows_33",      T(33, 2),       p=1.0),
     Case("p_1.5",            T(3, 513),      p=1.5),
     Case("p_3",              T(4, 5),        p=3.0),
