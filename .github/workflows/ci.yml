@@ -22,9 +22,8 @@ jobs:
       - uses: actions/setup-python@v5
         with: { python-version: "3.11", cache: pip }
       - run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers libvulkan1
-      - run: pip install -e ".[test]"
-      - run: make lint
-      - run: pytest tests --ignore=tests/test_ops.py -n auto
+      - run: make lint # which also makes .venv
+      - run: .venv/bin/pytest tests --ignore=tests/test_ops.py -n auto
 
   operators:
     name: ${{ matrix.name }} ${{ matrix.shard }}/${{ matrix.shards }}

@@ -80,6 +80,7 @@ class Recorder:
             "--case": settings.cases,
             "--only-samples": settings.only_samples,
             "--large": settings.large,
+            "--all-samples": settings.all_samples,
             "-k": config.getoption("keyword"),
             "--deselect": config.getoption("deselect"),
             "--lf": config.getoption("lf", False),

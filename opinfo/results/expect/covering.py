@@ -83,6 +83,13 @@ class Obstacles:
         if self.samples:
             self._blocked.add(Pattern(EVERYTHING, "*"))
 
+    def first_free(self, patterns: Iterable[Pattern]) -> Pattern | None:
+        """Among patterns that span cases, for which one lookup mostly settles it."""
+        for pattern in patterns:
+            if pattern not in self._blocked and not (self._unknown_rows and self.block(pattern)):
+                return pattern
+        return None
+
     def block(self, pattern: Pattern) -> bool:
         if pattern in self._blocked:
             return True
@@ -98,7 +105,7 @@ def _whole_cases(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -
     """Patterns for rows, or else for derivations; and the samples that they leave."""
     whole = {}
     for case in failed.keys() - obstacles.samples.keys():
-        if pattern := next((each for each in _for_case(case) if not obstacles.block(each)), None):
+        if pattern := obstacles.first_free(_for_case(case)):
             whole[case] = pattern
     support = Counter(whole.values())
     chosen = {each for each in support if support[each] > 1 or each in trusted or not each.text.startswith("*")}
@@ -110,7 +117,7 @@ def _whole_ways(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) ->
     distinct = Counter(failed.values())
     across = {}
     for way in NO_WAYS.union(*distinct):
-        if pattern := next((each for each in _for_way(way) if not obstacles.block(each)), None):
+        if pattern := obstacles.first_free(_for_way(way)):
             across[way] = pattern
     support: Counter[Pattern] = Counter()
     for ways, cases in distinct.items():
