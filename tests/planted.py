@@ -63,6 +63,10 @@ def adds_to_out(real, *args, out=None):
     return real(*args, out=out).add_(stale)
 
 
+def restrides_out(real, x, out=None):
+    return real(x) if out is None else real(x, out=out.as_strided_(out.shape, torch.empty(out.shape).stride()))
+
+
 def ignores_overlap(real, x, out=None):
     return real(x) if out is None else real(x.clone(), out=out)
 
@@ -214,6 +218,7 @@ FAULTS = {
     "ignores_conj":         Plant("mm", "mm", misread(torch.is_conj, how=torch.conj), "*/conj*", "complex64"),
     "in_place_dense":       Plant("neg", "neg_", writes_densely, "*/transposed/inplace"),
     "adds_to_out":          Plant("mm", "mm", adds_to_out, "*/out"),
+    "restrides_out":        Plant("exp", "exp", restrides_out, "*/out_permuted", says="changed the strides"),
     "accepts_overlap":      Plant("exp", "exp", ignores_overlap, "*/out_overlap", outcome="no_error"),
     "clobbers_input":       Plant("exp", "exp", clobbers_input, "*/function", says="changed operand 0"),
     "overruns_view":        Plant("neg", "neg_", overruns, "*/offset/inplace", says="wrote outside"),

@@ -100,7 +100,9 @@ def test_adapters(folder, old, new, message):
         verdicts(backends=folder.write("toy.py", neg_backend("pass").replace(old, new)), ops="neg")
 
 
-@pytest.mark.parametrize(("old", "new"), [('"neg"', '"from_the_future"'), ('"neg"', '"mean"'), ('"neg"', '"linalg.inv"')])
+@pytest.mark.parametrize(
+    ("old", "new"), [('"neg"', '"from_the_future"'), ('"neg"', '"mean"'), ('"neg"', '"linalg.inv"')]
+)
 def test_what_torch_lacks_has_no_reference(folder, old, new):
     table = folder.write("table.py", NEG_TABLE.replace(old, new).replace("T(2)", "T(2, 2)"))
     (verdict,) = verdicts(backends="cpu", dtypes="int32", samples=table, only_samples=True)

@@ -72,7 +72,9 @@ def test_a_skipped_sample_never_runs_and_is_counted(run):
     assert verdict.status == "passed" and ("second/offset/function", "skipped", "Known.") in verdict.left_out
 
 
-@pytest.mark.parametrize(("bounds", "status"), [("rtol = 2e-3", "passed"), ("atol = 0.01", "passed"), ("rtol = 1e-4", "failed")])
+@pytest.mark.parametrize(
+    ("bounds", "status"), [("rtol = 2e-3", "passed"), ("atol = 0.01", "passed"), ("rtol = 1e-4", "failed")]
+)
 def test_a_tolerance_reaches_as_far_as_it_says(run, bounds, status):
     assert run(f"[[tolerance]]\n{bounds}").status == status
 
@@ -88,7 +90,9 @@ def test_a_row_is_never_ruled_out_for_a_pattern_that_selects_one_of_its_samples(
     rng = random.Random(0)
     selected = 0
     for _ in range(3000):
-        sample = f"{rng.choice(['a', 'ab', 'b'])}{rng.choice(['', '+nan', '+int@1'])}/gaps/{rng.choice(['out', 'inplace'])}"
+        sample = (
+            f"{rng.choice(['a', 'ab', 'b'])}{rng.choice(['', '+nan', '+int@1'])}/gaps/{rng.choice(['out', 'inplace'])}"
+        )
         text = rng.choice([sample, sample.split("/")[0], names.row_of(sample)])
         start, end = sorted(rng.choices(range(len(text) + 1), k=2))
         patterns = (text[:start] + rng.choice(["*", "?" * (end - start)]) + text[end:],)

@@ -22,7 +22,6 @@ def plant(monkeypatch, tmp_path):
     return run
 
 
-
 @pytest.mark.parametrize(("op", "dtype"), sorted({(each.op, each.dtype) for each in FAULTS.values()}))
 def test_no_alarm_without_a_fault(plant, op, dtype):
     assert plant("", op, dtype) == []

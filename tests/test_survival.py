@@ -78,7 +78,12 @@ def test_a_row_that_keeps_hanging_is_given_up_openly(folder, table):
 
 @pytest.mark.parametrize(
     ("how", "signal_number"),
-    [("--isolation=fork", signal.SIGINT), ("--isolation=spawn", signal.SIGINT), ("-n2", signal.SIGINT), ("-q", signal.SIGKILL)],
+    [
+        ("--isolation=fork", signal.SIGINT),
+        ("--isolation=spawn", signal.SIGINT),
+        ("-n2", signal.SIGINT),
+        ("-q", signal.SIGKILL),
+    ],
 )
 def test_an_interrupted_run_leaves_no_process(folder, how, signal_number):
     folder.write("toy.py", neg_backend("open('hanging', 'w').close(); ctypes.PyDLL(None).sleep(600)"))

@@ -23,6 +23,7 @@ class GradientReference:
     """`expanded` makes the incoming gradients repeat along a dimension, as the backward of a sum does."""
 
     def __init__(self, inputs: Inputs, function: Function, expanded: bool) -> None:
+        self._on_cpu = inputs.case.result_on_cpu
         self._stored: dict[str, list[Stored]] = {}
         leaves, outputs = _forward(inputs, function, inputs.tensors, wide=False)
         self.differentiated = [i for i, o in enumerate(outputs) if isinstance(o, torch.Tensor) and o.requires_grad]
@@ -41,7 +42,9 @@ class GradientReference:
     def stored(self, layout: str) -> list[Stored]:
         """The incoming gradients in a layout."""
         if layout not in self._stored:
-            self._stored[layout] = [Stored(g, layouts.geometry(layout, tuple(g.shape))) for g in self.incoming]
+            self._stored[layout] = [
+                Stored(g, layouts.geometry(layout, tuple(g.shape)), self._on_cpu) for g in self.incoming
+            ]
         return self._stored[layout]
 
 

@@ -10,6 +10,7 @@ from opinfo.checking.result import Result, as_tensors
 from opinfo.checking.trial import Trial
 from opinfo.errors import Fallback, summarize
 from opinfo.sampling.inputs import bits
+from opinfo.sampling.layouts import Geometry
 
 _OUT_OF_MEMORY = re.compile(r"out of (\w+ )?memory|can't allocate memory|bad_alloc", re.IGNORECASE)
 
@@ -139,11 +140,22 @@ def _side_effect(trial: Trial) -> str | None:
             if not stored.is_intact(buffer) or trial.tensors[index].shape != stored.values.shape:
                 return f"the call changed {_operand_name(trial, index)}, or the memory around it"
         elif stored.geometry and buffer.shape == stored.buffer.shape and not trial.sample.inputs.record.reads_strides:
+            if trial.sample.way.form == "out" and _was_restrided(trial.tensors[index], stored.geometry):
+                return f"the call changed the strides of the out= tensor to {trial.tensors[index].stride()}"
             restored = buffer.clone()
             stored.geometry.write(restored, stored.values)
             if not stored.is_intact(restored):
                 return f"the call wrote outside the view that is {_operand_name(trial, index)}"
     return None
+
+
+def _was_restrided(view: torch.Tensor, geometry: Geometry) -> bool:
+    """Then the values are right only as seen through this one tensor, and not where its base expects them."""
+    if view.stride() == geometry.strides or not view.numel():
+        return False
+    return any(
+        size > 1 and new != old for size, new, old in zip(view.shape, view.stride(), geometry.strides, strict=True)
+    )
 
 
 def _wrong_gradient(

@@ -210,6 +210,9 @@ class _Script:
             )
             relation = "!=" if "must not" in message else "=="
             self.lines.append(f"assert {subject}.untyped_storage()._cdata {relation} {other}.untyped_storage()._cdata")
+        elif "changed the strides" in message:
+            outs = zip(self.extras, sample.extras, strict=True)
+            self.lines += [f"assert {n}.stride() == {s.geometry.strides}, {n}.stride()" for n, s in outs if s.geometry]
         elif "strides" in message:
             strides = (
                 f"tuple(s if n > 1 else 0 for n, s in zip(t.shape, t.stride())) for t in [{', '.join(self.outputs())}]"
