@@ -191,7 +191,6 @@ RECORDS = [
     computing("silu",       [*UBIQUITOUS, *SMOOTH], INEXACT),
     computing("mish",       [*USUAL, *SMOOTH]),
     computing("glu",        GLU, without={"wide": "a gate that underflows may multiply a huge value"}),
-    computing("hardsigmoid", [*COMMON, KINKS], oracle=lambda x: np.clip(x + 3, 0, 6) / 6),
     computing("hardswish",  [*COMMON, KINKS], oracle=lambda x: x * (np.clip(x + 3, 0, 6) / 6)),
     computing("softplus",   SOFTPLUS),
     computing("logsigmoid", [*COMMON, SATURATING], oracle=lambda x: -np.logaddexp(0, -x)),
@@ -203,6 +202,14 @@ RECORDS = [
     computing("gelu",       GELU_TANH, cancels=True, inplace=gelu_in_place, variant="tanh"),
 ]
 # fmt: on
+
+# The CPU's own float64 gradient uses a sixth that was rounded to float32.
+HARDSIGMOID = computing(
+    "hardsigmoid",
+    [*COMMON, KINKS],
+    reference=lambda x: torch.nn.functional.relu6(x + 3) / 6,
+    inplace=lambda x: torch.nn.functional.hardsigmoid(x, inplace=True),
+)
 
 
 def overwriting(name: str, **kwargs: Any) -> OpInfo:
