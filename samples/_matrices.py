@@ -17,7 +17,7 @@ NOT_FINITE = "how far a NaN or an infinity spreads through a factorisation depen
 
 def lapack(name: str, cases: list[Case], **fields: Any) -> OpInfo:
     """Elimination and reflection subtract terms as large as the matrix, and a result takes several such passes."""
-    defaults = {"dtypes": LAPACK, "without": {"nan": NOT_FINITE, "inf": NOT_FINITE}}
+    defaults: dict[str, Any] = {"dtypes": LAPACK, "without": {"nan": NOT_FINITE, "inf": NOT_FINITE}}
     return OpInfo(name, cases=cases, accuracy="accumulated", cancels=True, ulps=16, **(defaults | fields))
 
 
@@ -50,7 +50,7 @@ def _dominant(x: torch.Tensor) -> torch.Tensor:
 
 def _hermitian(x: torch.Tensor, smallest: float) -> torch.Tensor:
     q = torch.linalg.qr(x).Q
-    product = q * _spaced(x, smallest, 3) @ q.mH
+    product: torch.Tensor = q * _spaced(x, smallest, 3) @ q.mH
     return (product + product.mH) / 2
 
 
@@ -58,7 +58,7 @@ def _hermitian(x: torch.Tensor, smallest: float) -> torch.Tensor:
 def regular(x: torch.Tensor, rank: int | None = None) -> torch.Tensor:
     """Singular values from about 2 down to about 0.5, and zeros after the first `rank`."""
     u, _, vh = torch.linalg.svd(x, full_matrices=False)
-    return (u * _spaced(x, 2, 0.5))[..., :rank] @ vh[..., :rank, :]
+    return torch.matmul((u * _spaced(x, 2, 0.5))[..., :rank], vh[..., :rank, :])
 
 
 @_kind

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from torch.linalg import LinAlgError
+from torch.linalg import LinAlgError  # type: ignore[attr-defined]
 
 from opinfo import Case, OpInfo, T
 
