@@ -52,9 +52,11 @@ CLASSES = [
 CROSS_ENTROPY = [
     Case("smoothed",             T(5, 4),          Label(5, high=4), label_smoothing=0.2),
     Case("smoothed_weighted_ignored", T(5, 4),     SOME_IGNORED, Weight(4), label_smoothing=0.3),
-    Case("smoothed_fully_3d",    T(2, 3, 4),       Label(2, 4, high=3), ignore_index=1, reduction="none", label_smoothing=1.0),
+    Case("smoothed_fully_3d",    T(2, 3, 4),       Label(2, 4, high=3),
+         ignore_index=1, reduction="none", label_smoothing=1.0),
     Case("probabilities",        T(5, 4),          Probability(5, 4)),
-    Case("probabilities_weighted_smoothed", T(2, 3, 4), Probability(2, 3, 4), Weight(3), reduction="none", label_smoothing=0.2),
+    Case("probabilities_weighted_smoothed", T(2, 3, 4), Probability(2, 3, 4), Weight(3),
+         reduction="none", label_smoothing=0.2),
     Case("masked_classes",       T(values=[[1, -float("inf"), 2], [-float("inf"), 0.5, -1]]), Label(values=[0, 2])),
     Case("one_class",            T(3, 1),          Label(3, high=1)),
     Case("vocabulary",           T(513, 50257),    Label(513, high=50257)).only(torch.bfloat16, torch.float32).large(),
@@ -64,12 +66,14 @@ CROSS_ENTROPY = [
 ]
 LINEAR_CROSS_ENTROPY = [
     Case("mean",                 T(5, 3),          T(4, 3), Label(5, high=4)).exhaustive(),
-    Case("every_argument",       T(5, 3),          T(4, 3), Label(5, high=4), linear_bias=T(4), weight=Weight(4), reduction="none", ignore_index=1, label_smoothing=0.2),
+    Case("every_argument",       T(5, 3),          T(4, 3), Label(5, high=4),
+         linear_bias=T(4), weight=Weight(4), reduction="none", ignore_index=1, label_smoothing=0.2),
     Case("probabilities",        T(5, 3),          T(4, 3), Probability(5, 4), reduction="sum"),
 ]
 MULTI_MARGIN = [
     Case("mean",                 T(5, 7),          Label(5, high=7)).exhaustive(),
-    Case("every_argument",       T(5, 4),          Label(5, high=4), p=2, margin=0.3, weight=Weight(4), reduction="none"),
+    Case("every_argument",       T(5, 4),          Label(5, high=4),
+         p=2, margin=0.3, weight=Weight(4), reduction="none"),
     Case("unbatched_sum",        T(33),            Label(values=32), margin=2.1, reduction="sum"),
     Case("empty_batch",          T(0, 3),          Label(0), reduction="sum").gives(0),
 
@@ -78,24 +82,29 @@ MULTI_MARGIN = [
 ]
 # A row of targets ends at its first -1.
 MULTILABEL_MARGIN = [
-    Case("mean",                 T(3, 4),          Label(values=[[3, 0, -1, 1], [-1, 2, 1, 0], [0, 1, 2, 3]])).exhaustive(),
+    Case("mean", T(3, 4), Label(values=[[3, 0, -1, 1], [-1, 2, 1, 0], [0, 1, 2, 3]])).exhaustive(),
     Case("repeated_none",        T(2, 4),          Label(values=[[1, 1, -1, 0], [2, -1, -1, -1]]), reduction="none"),
     Case("unbatched_sum",        T(5),             Label(values=[4, 1, -1, 0, 0]), reduction="sum"),
 
     Case("target_too_high",      T(1, 3),          Label(values=[[3, -1, 0]])).raises(RuntimeError),
 ]
 CTC = [
-    Case("mean",                 LogProbability(6, 2, 4), Label(values=[[1, 2, 2], [3, 1, 0]]), (6, 5), (3, 2)).exhaustive(),
-    Case("tensor_lengths",       LogProbability(6, 2, 4), Label(values=[[1, 2, 2], [3, 1, 0]]), Label(values=[6, 4]), Label(values=[3, 2]), reduction="none"),
-    Case("joined_int32_targets", LogProbability(5, 2, 4), Label(values=[0, 2, 1], dtype=torch.int32), (5, 5), (2, 1), blank=3, reduction="sum"),
+    Case("mean", LogProbability(6, 2, 4), Label(values=[[1, 2, 2], [3, 1, 0]]), (6, 5), (3, 2)).exhaustive(),
+    Case("tensor_lengths",       LogProbability(6, 2, 4), Label(values=[[1, 2, 2], [3, 1, 0]]),
+         Label(values=[6, 4]), Label(values=[3, 2]), reduction="none"),
+    Case("joined_int32_targets", LogProbability(5, 2, 4), Label(values=[0, 2, 1], dtype=torch.int32), (5, 5), (2, 1),
+         blank=3, reduction="sum"),
     Case("unbatched",            LogProbability(5, 3),    Label(values=[2, 1]), Label(values=5), Label(values=2)),
     Case("empty_target",         LogProbability(4, 2, 3), Label(values=[[1], [2]]), (4, 3), (0, 1)),
-    Case("impossible",           LogProbability(2, 2, 3, grad=False), Label(values=[[1, 1], [1, 2]]), (2, 2), (2, 2), reduction="none"),
-    Case("impossible_zeroed",    LogProbability(2, 2, 3), Label(values=[[1, 1], [1, 2]]), (2, 2), (2, 2), zero_infinity=True),
+    Case("impossible",           LogProbability(2, 2, 3, grad=False), Label(values=[[1, 1], [1, 2]]), (2, 2), (2, 2),
+         reduction="none"),
+    Case("impossible_zeroed",    LogProbability(2, 2, 3), Label(values=[[1, 1], [1, 2]]), (2, 2), (2, 2),
+         zero_infinity=True),
     Case("target_33",            LogProbability(70, 1, 5), Label(1, 33, low=1, high=5), (70,), (33,)),
 
     Case("input_too_long",       LogProbability(3, 1, 3), Label(values=[[1]]), (4,), (1,)).raises(RuntimeError),
-    Case("blank_too_high",       LogProbability(3, 1, 3), Label(values=[[1]]), (3,), (1,), blank=3).raises(RuntimeError),
+    Case("blank_too_high",       LogProbability(3, 1, 3), Label(values=[[1]]), (3,), (1,),
+         blank=3).raises(RuntimeError),
 ]
 # fmt: on
 

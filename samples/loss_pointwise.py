@@ -33,7 +33,8 @@ DIFFERENCE = [
 
     Case("wrong_shape",        T(2, 3),           T(2, 4)).raises(RuntimeError),
 ]
-WEIGHTED = Case("weighted",    T(3, 5),           T(3, 5), weight=Weight(3, 5)).without("mixed", reason=NARROW_STEPS["mixed"])
+WEIGHTED = Case("weighted",    T(3, 5),           T(3, 5),
+                weight=Weight(3, 5)).without("mixed", reason=NARROW_STEPS["mixed"])
 LONG = Case("mean_65537",      T(65537),          T(65537)).only(torch.float16, torch.float32)
 SMOOTH_L1 = [
     Case("beta",               T(33),             T(33), beta=2.5, reduction="none"),
@@ -51,11 +52,13 @@ BINARY = [
     Case("weighted_none",      Probability(2, 3, 2, 3), Probability(2, 3, 2, 3), Weight(3, 1, 3), reduction="none"),
     Case("weighted_mean",      Probability(3, 1), Probability(3, 1), Weight(3, 1)),
     Case("sum",                Probability(1025), Probability(1025), reduction="sum").only(TILED),
-    Case("log_is_clamped",     T(values=[0, 1, 0, 1, 0], grad=False), T(values=[1, 0, 0, 1, 0.5], grad=False), reduction="none"),
+    Case("log_is_clamped",     T(values=[0, 1, 0, 1, 0], grad=False), T(values=[1, 0, 0, 1, 0.5], grad=False),
+         reduction="none"),
     Case("0d",                 Probability(),     Probability()),
     Case("size_1_dims_none",   Probability(1, 5, 1), Probability(1, 5, 1), reduction="none"),
     Case("5d_weighted_sum",    Probability(2, 2, 1, 2, 3), Probability(2, 2, 1, 2, 3), Weight(3), reduction="sum"),
-    Case("near_0",             Probability(9, low=1e-7, high=1e-6), T(9, values=0, grad=False), reduction="none").only(torch.float32),
+    Case("near_0",             Probability(9, low=1e-7, high=1e-6), T(9, values=0, grad=False),
+         reduction="none").only(torch.float32),
     Case("mean_65537",         Probability(65537), Probability(65537)).only(torch.float16, torch.float32),
     Case("empty",              T(0, 3),           T(0, 3)),
 
@@ -67,7 +70,8 @@ LOGITS = [
     Case("mean",               T(5, 7),           Probability(5, 7)).exhaustive(),
     Case("weighted_none",      T(2, 3, 2, 3),     Probability(2, 3, 2, 3), Weight(3, 1, 1), reduction="none"),
     Case("pos_weight",         T(5, 3),           Probability(5, 3), pos_weight=Weight(3)),
-    Case("both_weights_sum",   T(5, 3),           Probability(5, 3), Weight(5, 1), pos_weight=Weight(3), reduction="sum"),
+    Case("both_weights_sum",   T(5, 3),           Probability(5, 3), Weight(5, 1),
+         pos_weight=Weight(3), reduction="sum"),
     Case("saturated",          T(values=[-200, 200, -200, 200, 0]), T(values=[0, 0, 1, 1, 1]), reduction="none"),
     Case("0d",                 T(),               Probability()),
     Case("empty",              T(0, 3),           T(0, 3)),
@@ -125,14 +129,16 @@ COSINE = [
 ]
 TRIPLET = [
     Case("mean",               T(5, 3),           T(5, 3), T(5, 3)).exhaustive(),
-    Case("every_argument",     T(7, 3),           T(7, 3), T(7, 3), margin=2.3, p=1, eps=0.1, swap=True, reduction="none"),
+    Case("every_argument",     T(7, 3),           T(7, 3), T(7, 3),
+         margin=2.3, p=1, eps=0.1, swap=True, reduction="none"),
     Case("unbatched_sum",      T(5),              T(5), T(5), margin=9.0, p=inf, reduction="sum"),
 
     Case("wrong_rank",         T(2, 3),           T(3), T(2, 3)).raises(RuntimeError),
 ]
 TRIPLET_WITH_DISTANCE = [
     Case("mean",               T(5, 3),           T(5, 3), T(5, 3)).exhaustive(),
-    Case("every_argument",     T(7, 3),           T(7, 3), T(7, 3), distance_function=torch.pairwise_distance, margin=2.3, swap=True, reduction="none"),
+    Case("every_argument",     T(7, 3),           T(7, 3), T(7, 3),
+         distance_function=torch.pairwise_distance, margin=2.3, swap=True, reduction="none"),
 
     Case("zero_margin",        T(2, 3),           T(2, 3), T(2, 3), margin=0).raises(ValueError),
 ]

@@ -21,7 +21,8 @@ Starts = partial(T, low=0, high=1, make=lambda x: (x.real * 8).floor() / 8, grad
 # fmt: off
 MAX_1D = [
     Case("plain",                T(2, 3, 9),           2).exhaustive(),
-    Case("every_argument",       T(2, 2, 10),          3, stride=2, padding=1, dilation=2, ceil_mode=True, return_indices=True),
+    Case("every_argument",       T(2, 2, 10),          3,
+         stride=2, padding=1, dilation=2, ceil_mode=True, return_indices=True),
     Case("dilated_ceil",         T(2, 2, 10),          3, stride=2, padding=1, dilation=2, ceil_mode=True),
     Case("unbatched_negative",   Negative(3, 7),       3, stride=1, padding=1),
     Case("empty_batch",          T(0, 2, 4),           2),
@@ -36,14 +37,16 @@ MAX_2D = [
     Case("plain",                T(2, 3, 4, 5),        2).exhaustive(),
     Case("indices",              T(2, 3, 4, 5),        2, return_indices=True),
     Case("overlapping",          T(1, 5, 6, 7),        3, stride=2, padding=1),
-    Case("every_argument",       T(2, 2, 7, 8),        (3, 2), stride=(2, 3), padding=(1, 0), dilation=(2, 3), ceil_mode=True, return_indices=True),
+    Case("every_argument",       T(2, 2, 7, 8),        (3, 2),
+         stride=(2, 3), padding=(1, 0), dilation=(2, 3), ceil_mode=True, return_indices=True),
     Case("dilated",              T(1, 2, 6, 7),        2, stride=1, padding=1, dilation=(2, 3)),
     Case("whole_plane",          T(2, 5, 3, 4),        (3, 4), return_indices=True),
     Case("ceil_indices",         T(2, 2, 6, 8),        3, stride=2, ceil_mode=True, return_indices=True),
     Case("one_channel_one_row",  T(2, 1, 1, 9),        (1, 3), stride=(1, 2), padding=(0, 1)),
     Case("negative_padded",      Negative(1, 2, 4, 5), 3, stride=1, padding=1, return_indices=True).only(SIGNED),
     Case("negative_ceil",        Negative(1, 2, 5, 7), (2, 3), ceil_mode=True).only(SIGNED),
-    Case("minus_infinity",       T(1, 2, 3, 4, values=-float("inf"), grad=False), 2, padding=1, return_indices=True).only(FLOATS),
+    Case("minus_infinity",       T(1, 2, 3, 4, values=-float("inf"), grad=False), 2,
+         padding=1, return_indices=True).only(FLOATS),
     Case("ceil_drops_window",    T(1, 2, 3, 5),        2, stride=2, padding=1, ceil_mode=True),
     Case("ceil_kernel_past_input", T(1, 2, 2, 3),      4, stride=3, ceil_mode=True),
     Case("unbatched",            T(3, 5, 6),           (2,), stride=(3,), return_indices=True),
@@ -63,7 +66,8 @@ MAX_2D = [
 ]
 MAX_3D = [
     Case("plain",                T(2, 2, 2, 4, 5),     2).exhaustive(),
-    Case("every_argument",       T(2, 2, 4, 5, 6),     (3, 2, 2), stride=(2, 1, 3), padding=(1, 0, 1), dilation=(1, 3, 2), ceil_mode=True, return_indices=True),
+    Case("every_argument",       T(2, 2, 4, 5, 6),     (3, 2, 2),
+         stride=(2, 1, 3), padding=(1, 0, 1), dilation=(1, 3, 2), ceil_mode=True, return_indices=True),
     Case("negative_padded",      Negative(1, 2, 3, 4, 3), 3, stride=2, padding=1).only(SIGNED),
     Case("unbatched",            T(2, 3, 4, 3),        (1, 2, 3), stride=1, return_indices=True),
     Case("overlapping_ceil",     T(1, 5, 4, 3, 4),     3, stride=2, ceil_mode=True),
@@ -99,28 +103,36 @@ ADAPTIVE_3D = [
     Case("empty_depth",          T(1, 2, 0, 2, 2),     2).raises(RuntimeError),
 ]
 FRACTIONAL_2D = [
-    Case("size",                 T(2, 2, 6, 7),        2, output_size=(3, 4), _random_samples=Starts(2, 2, 2)).exhaustive(),
-    Case("ratio",                T(1, 3, 7, 8),        (3, 2), output_ratio=(0.5, 0.7), return_indices=True, _random_samples=Starts(1, 3, 2)),
+    Case("size",                 T(2, 2, 6, 7),        2,
+         output_size=(3, 4), _random_samples=Starts(2, 2, 2)).exhaustive(),
+    Case("ratio",                T(1, 3, 7, 8),        (3, 2),
+         output_ratio=(0.5, 0.7), return_indices=True, _random_samples=Starts(1, 3, 2)),
     Case("unbatched",            T(2, 4, 5),           2, output_size=(1, 3), _random_samples=Starts(1, 2, 2)),
 
-    Case("output_too_large",     T(1, 2, 4, 4),        2, output_size=4, _random_samples=Starts(1, 2, 2)).raises(RuntimeError),
+    Case("output_too_large",     T(1, 2, 4, 4),        2,
+         output_size=4, _random_samples=Starts(1, 2, 2)).raises(RuntimeError),
 ]
 FRACTIONAL_3D = [
-    Case("size",                 T(1, 2, 4, 5, 5),     2, output_size=(2, 3, 2), _random_samples=Starts(1, 2, 3)).exhaustive(),
-    Case("ratio",                T(2, 1, 4, 6, 5),     (1, 3, 2), output_ratio=(0.75, 0.5, 0.5), return_indices=True, _random_samples=Starts(2, 1, 3)),
+    Case("size",                 T(1, 2, 4, 5, 5),     2,
+         output_size=(2, 3, 2), _random_samples=Starts(1, 2, 3)).exhaustive(),
+    Case("ratio",                T(2, 1, 4, 6, 5),     (1, 3, 2),
+         output_ratio=(0.75, 0.5, 0.5), return_indices=True, _random_samples=Starts(2, 1, 3)),
 
-    Case("output_too_large",     T(1, 1, 3, 3, 3),     2, output_size=3, _random_samples=Starts(1, 1, 3)).raises(RuntimeError),
+    Case("output_too_large",     T(1, 1, 3, 3, 3),     2,
+         output_size=3, _random_samples=Starts(1, 1, 3)).raises(RuntimeError),
 ]
 # No index repeats within a plane, since which value lands there is undefined.
 UNPOOL_1D = [
     Case("plain",                T(2, 2, 3),           Index(2, 2, 3, values=[[1, 2, 5], [0, 3, 4]]), 2).exhaustive(),
-    Case("unbatched_sized",      T(2, 3),              Index(values=[[0, 2, 5], [1, 3, 4]]), 3, stride=2, padding=1, output_size=(6,)),
+    Case("unbatched_sized",      T(2, 3),              Index(values=[[0, 2, 5], [1, 3, 4]]), 3,
+         stride=2, padding=1, output_size=(6,)),
 
     Case("index_too_high",       T(1, 1, 2),           Index(values=[[[0, 4]]]), 2).raises(RuntimeError),
 ]
 UNPOOL_2D = [
-    Case("plain",                T(2, 2, 2, 2),        Index(2, 2, 2, 2, values=[[[0, 7], [13, 10]], [[5, 2], [8, 15]]]), 2).exhaustive(),
-    Case("every_argument",       T(1, 2, 2, 2),        Index(1, 2, 2, 2, values=[[1, 4], [15, 13]]), (3, 2), stride=(2, 3), padding=(1, 0), output_size=(4, 5)),
+    Case("plain", T(2, 2, 2, 2), Index(2, 2, 2, 2, values=[[[0, 7], [13, 10]], [[5, 2], [8, 15]]]), 2).exhaustive(),
+    Case("every_argument",       T(1, 2, 2, 2),        Index(1, 2, 2, 2, values=[[1, 4], [15, 13]]), (3, 2),
+         stride=(2, 3), padding=(1, 0), output_size=(4, 5)),
     Case("unbatched",            T(2, 1, 2),           Index(values=[[[4, 3]], [[1, 6]]]), 2),
     Case("empty_batch",          T(0, 2, 2, 2),        Index(0, 2, 2, 2), 2),
 
@@ -129,15 +141,18 @@ UNPOOL_2D = [
     Case("wrong_index_shape",    T(1, 1, 2, 2),        Index(1, 1, 1, 2, values=[0, 2]), 2).raises(RuntimeError),
 ]
 UNPOOL_3D = [
-    Case("plain",                T(2, 2, 1, 2, 2),     Index(2, 2, 1, 2, 2, values=[[16, 7], [13, 31]]), 2).exhaustive(),
-    Case("unbatched_sized",      T(2, 2, 1, 2),        Index(2, 2, 1, 2, values=[[[0, 7]], [[29, 23]]]), (3, 2, 2), stride=2, padding=(1, 0, 0), output_size=(3, 2, 5)),
+    Case("plain", T(2, 2, 1, 2, 2), Index(2, 2, 1, 2, 2, values=[[16, 7], [13, 31]]), 2).exhaustive(),
+    Case("unbatched_sized",      T(2, 2, 1, 2),        Index(2, 2, 1, 2, values=[[[0, 7]], [[29, 23]]]), (3, 2, 2),
+         stride=2, padding=(1, 0, 0), output_size=(3, 2, 5)),
 
     Case("index_too_high",       T(1, 1, 1, 1, 2),     Index(1, 1, 1, 1, 2, values=[0, 16]), 2).raises(RuntimeError),
 ]
 # The arguments after the input: kernel_size, stride, padding, dilation, ceil_mode, indices.
 BACKWARD_2D = [
-    Case("plain",                T(2, 2, 2, 2),        T(2, 2, 4, 4, grad=False), [2, 2], [], [0, 0], [1, 1], False, Index(2, 2, 2, 2, values=[[0, 7], [13, 10]])).exhaustive(),
-    Case("shared_maximum",       T(2, 2, 2),           T(2, 3, 4, grad=False), [3, 3], [2, 2], [1, 1], [1, 1], False, Index(2, 2, 2, values=[[5, 5], [5, 11]])),
+    Case("plain",                T(2, 2, 2, 2),        T(2, 2, 4, 4, grad=False), [2, 2], [], [0, 0],
+         [1, 1], False, Index(2, 2, 2, 2, values=[[0, 7], [13, 10]])).exhaustive(),
+    Case("shared_maximum",       T(2, 2, 2),           T(2, 3, 4, grad=False), [3, 3], [2, 2],
+         [1, 1], [1, 1], False, Index(2, 2, 2, values=[[5, 5], [5, 11]])),
 ]
 # fmt: on
 
