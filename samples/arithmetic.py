@@ -81,8 +81,8 @@ def rounded(name: str, cases: list[Case], dtypes: frozenset[torch.dtype] = ALL, 
 
 def same_operand(name: str, function: Callable[..., Any], in_place: Callable[..., Any], **options: Any) -> OpInfo:
     """One tensor as both operands, and as the destination too."""
-    forms = {"op": lambda x, **out: function(x, x, **out), "inplace": lambda x: in_place(x, x)}
-    return rounded(name, TWICE, variant="same_operand", **forms, **options)
+    options |= {"op": lambda x, **out: function(x, x, **out), "inplace": lambda x: in_place(x, x)}
+    return rounded(name, TWICE, variant="same_operand", **options)
 
 
 RECORDS = [

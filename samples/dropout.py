@@ -115,7 +115,7 @@ def matches_its_mask(result: Any, source: torch.Tensor, p: float, train: bool | 
 def dropout_and_gradient(source: torch.Tensor, incoming: torch.Tensor, p: float) -> tuple[Any, Any]:
     source = source.detach().requires_grad_()
     result = torch.nn.functional.dropout(source, p)
-    (result * incoming).sum().backward()  # type: ignore[no-untyped-call]
+    (result * incoming).sum().backward()
     return result.detach(), source.grad
 
 
