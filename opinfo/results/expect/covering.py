@@ -140,6 +140,12 @@ def _cover_test(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) ->
     """`trusted` holds the patterns of the record's other dtypes. Any other must span two cases to be believed."""
     if not obstacles.block(Pattern(EVERYTHING, "*")):
         return {Pattern(EVERYTHING, "*")}
+    if failed.keys().isdisjoint(obstacles.samples):
+        # Each case fails or passes whole. Ways that explain only part of that are chance, and differ between dtypes.
+        by_ways, unexplained = _whole_ways(failed, obstacles, trusted)
+        some, rest = _whole_cases(failed, obstacles, trusted)
+        by_cases = {*some, *_case_by_case(rest, obstacles)}
+        return by_cases if unexplained else min(by_cases, by_ways, key=len)
     covers = []
     for first, second in ((_whole_cases, _whole_ways), (_whole_ways, _whole_cases)):
         some, rest = first(failed, obstacles, trusted)
