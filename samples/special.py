@@ -140,6 +140,8 @@ def polygamma(name: str, function: Callable[..., torch.Tensor], **fields: Any) -
     return inexact(name, POLYGAMMA, REAL, domain=POSITIVE, without=poles, **fields)
 
 
+ENDLESS = dict.fromkeys(["wide", "extreme"], "for negative q the CPU sums -q terms, which can take for ever")
+
 GAMMA_FUNCTIONS = [
     inexact("lgamma", [*USUAL, NEGATIVE, POLES, NEAR_ONE], REAL, domain=POSITIVE),
     inexact("digamma", [*USUAL, NEGATIVE, POLES], REAL, domain=POSITIVE),
@@ -149,7 +151,7 @@ GAMMA_FUNCTIONS = [
     # These take exp(a log x - x - lgamma a), which multiplies the error of the exponent by its size.
     inexact("igamma", INCOMPLETE_GAMMA, FLOATS, domain=POSITIVE, ulps=32),
     inexact("igammac", INCOMPLETE_GAMMA, FLOATS, domain=POSITIVE, ulps=32),
-    inexact("special.zeta", ZETA, NO_HALVES, domain=(1.1, 8)),
+    inexact("special.zeta", ZETA, NO_HALVES, domain=(1.1, 8), without=ENDLESS),
     inexact("special.xlog1py", XLOG1PY, REAL, domain=(-0.9, 7)),
 ]
 
