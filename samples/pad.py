@@ -60,41 +60,39 @@ LISTED = [
     Case("5d_three_dims",        T(1, 3, 3, 3, 3),    (1, 1, 1, 1, 1, 1), value=2),
     Case("crop",                 T(1, 3, 4, 4),       (-1, 1, -2, 1),     value=1),
 ]
-# Rows for both nn.functional.pad and constant_pad_nd, which the former calls.
-CONSTANT = [
-    Case("0d",                   T(),                 ()),
+# For constant_pad_nd too, which nn.functional.pad only hands its arguments to.
+SHARED = [
     Case("1d",                   T(5),                (2, 1),             value=3),
     Case("crop_and_grow",        T(3, 4),             (-1, 2, 1, -1),     value=3).exhaustive(),
     Case("3d_every_dim",         T(2, 3, 2),          (1, 0, 0, 2, 1, 1), value=3),
-    Case("4d_every_dim",         T(2, 3, 2, 3),       (1, 0, 0, 2, 1, 1, 2, 0), value=3),
-    Case("5d_every_dim",         T(2, 1, 2, 3, 2),    (1, 0, 0, 1, 1, 1, 0, 2, 1, 0), value=3),
     Case("6d_every_dim",         T(2, 1, 2, 1, 3, 2), (1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1), value=3),
-    Case("leading_dim_only",     T(2, 3, 4),          (0, 0, 0, 0, 1, 2), value=3),
-    Case("nothing",              T(2, 3),             (0, 0, 0, 0),       value=3),
-    Case("wider_than_dim",       T(2, 3),             (4, 7),             value=3),
     Case("wider_than_each_dim",  T(1, 2, 1, 3),       (3, 4, 2, 1, 5, 0), value=3),
     Case("empty_1d_filled",      T(0),                (2, 3),             value=3),
-    Case("empty_last_filled",    T(2, 3, 0),          (1, 2),             value=3),
-    Case("empty_middle_filled",  T(2, 0, 3),          (1, 0, 0, 2)),
     Case("crop_only",            T(4, 5),             (-1, -2, 0, -1)),
-    Case("crop_to_empty",        T(2, 3),             (-1, -2)),
-    Case("shift",                T(2, 5),             (-3, 3),            value=3),
-    Case("negative_value",       T(2, 3),             (1, 1),             value=-7).only(ALL - BOOL - {torch.uint8}),
-    Case("fractional_value",     T(2, 3),             (1, 1),             value=0.1).only(FLOATS),
     Case("infinite_value",       T(2, 3),             (1, 1),             value=-float("inf")).only(FLOATS),
     Case("nan_value",            T(2, 3),             (1, 1),             value=float("nan")).only(FLOATS),
-    Case("value_past_float32",   T(2, 3),             (1, 1),             value=2**24 + 1).only(torch.int32, torch.int64),
-    Case("value_past_int8",      T(2, 3),             (1, 1),             value=200).only(INTS - {torch.int8}),
-
-    Case("width_33",             T(17, 33),           (3, 2, 1, 0),       value=3),
-    Case("width_1025",           T(1, 1025),          (1, 2),             value=3),
-    Case("pad_1025",             T(2, 1),             (1025, 0),          value=3),
-
     Case("odd_list",             T(3, 3),             (1,)).raises(RuntimeError),
     Case("list_too_long",        T(3),                (1, 1, 1, 1)).raises(RuntimeError),
     Case("crop_too_much",        T(2, 3),             (-2, -2)).raises(RuntimeError),
 ]
-BIG = [
+CONSTANT = [
+    Case("0d",                   T(),                 ()),
+    Case("4d_every_dim",         T(2, 3, 2, 3),       (1, 0, 0, 2, 1, 1, 2, 0), value=3),
+    Case("5d_every_dim",         T(2, 1, 2, 3, 2),    (1, 0, 0, 1, 1, 1, 0, 2, 1, 0), value=3),
+    Case("leading_dim_only",     T(2, 3, 4),          (0, 0, 0, 0, 1, 2), value=3),
+    Case("nothing",              T(2, 3),             (0, 0, 0, 0),       value=3),
+    Case("wider_than_dim",       T(2, 3),             (4, 7),             value=3),
+    Case("empty_last_filled",    T(2, 3, 0),          (1, 2),             value=3),
+    Case("empty_middle_filled",  T(2, 0, 3),          (1, 0, 0, 2)),
+    Case("crop_to_empty",        T(2, 3),             (-1, -2)),
+    Case("shift",                T(2, 5),             (-3, 3),            value=3),
+    Case("negative_value",       T(2, 3),             (1, 1),             value=-7).only(ALL - BOOL - {torch.uint8}),
+    Case("fractional_value",     T(2, 3),             (1, 1),             value=0.1).only(FLOATS),
+    Case("value_past_float32",   T(2, 3),             (1, 1),             value=2**24 + 1).only(torch.int32, torch.int64),
+    Case("value_past_int8",      T(2, 3),             (1, 1),             value=200).only(INTS - {torch.int8}),
+    Case("width_33",             T(17, 33),           (3, 2, 1, 0),       value=3),
+    Case("width_1025",           T(1, 1025),          (1, 2),             value=3),
+    Case("pad_1025",             T(2, 1),             (1025, 0),          value=3),
     Case("width_65537",          T(1, 65537),         (2, 1, 1, 0),       value=3).only(torch.float32),
     Case("height_65537",         T(65537, 1),         (0, 1, 1, 0),       value=3).only(torch.float32),
     Case("5d_plane_past_2_16",   T(1, 1, 1, 257, 257), (1, 0, 0, 1, 1, 0), value=3).only(torch.float32),
@@ -155,9 +153,9 @@ def pad(variant: str, cases: list[Case], dtypes: frozenset[torch.dtype] = ALL) -
 
 
 RECORDS = [
-    pad("constant", [*LISTED, *CONSTANT, *BIG, UNKNOWN_MODE]),
+    pad("constant", [*LISTED, *SHARED, *CONSTANT, UNKNOWN_MODE]),
     pad("reflect", bordered("reflect") + REFLECT, ALL - BOOL),
     pad("replicate", bordered("replicate") + REPLICATE, ALL - BOOL),
     pad("circular", bordered("circular") + CIRCULAR),
-    OpInfo("constant_pad_nd", cases=CONSTANT, oracle=numpy_pad, signed_zeros=True),
+    OpInfo("constant_pad_nd", cases=SHARED, oracle=numpy_pad, signed_zeros=True),
 ]

@@ -37,7 +37,7 @@ def test_options(selection, message):
         ('[[skip]]\nop = "neg"', "needs a `reason`"),
         ('[[skip]]\nop = "negg"' + REASON, "did you mean 'neg'"),
         ("[[skip]]\nop = []" + REASON, "a list of at least one"),
-        ('[[skip]]\nop = "constant_pad_nd"\ncases = "shfit"' + REASON, "did you mean 'shift'"),
+        ('[[skip]]\nop = "constant_pad_nd"\ncases = "nan_valeu"' + REASON, "did you mean 'nan_value'"),
         ('[[skip]]\nlayouts = "transpose"' + REASON, "did you mean 'transposed'"),
         ('[[skip]]\nbackends = "cpuu"' + REASON, "did you mean 'cpu'"),
         ('[[skip]]\nwhen = { torhc = "<3" }' + REASON, "did you mean 'torch'"),
