@@ -1,7 +1,9 @@
 """Norms, powers and exponentials of matrices."""
 
 from math import inf
+from typing import Any
 
+import numpy as np
 import torch
 
 from opinfo import HALVES, Case, OpInfo, T
@@ -69,6 +71,17 @@ VANDER = [
 ]
 # fmt: on
 
+
+def numpy_matrix_exp(x: Any) -> Any:
+    """By its series, which converges within these terms for a norm under 3."""
+    if x.shape[-1] == 1:
+        return np.exp(x)
+    total = identity = np.eye(x.shape[-1])
+    for degree in range(28, 0, -1):
+        total = identity + x @ total / degree
+    return total
+
+
 RECORDS = [
     OpInfo("linalg.matrix_norm", cases=MATRIX_NORM, dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("linalg.norm", cases=MATRIX_NORM[:-2] + NORM, dtypes=INEXACT, accuracy="accumulated"),
@@ -76,6 +89,14 @@ RECORDS = [
         "linalg.matrix_power", cases=MATRIX_POWER, dtypes=NUMBERS, accuracy="accumulated", without={"inf": REGROUPED}
     ),
     # Each squaring doubles the error, and the gradient is the exponential of a matrix with a large norm.
-    OpInfo("matrix_exp", cases=MATRIX_EXP, dtypes=INEXACT, accuracy="accumulated", cancels=True, ulps=32),
+    OpInfo(
+        "matrix_exp",
+        cases=MATRIX_EXP,
+        dtypes=INEXACT,
+        accuracy="accumulated",
+        cancels=True,
+        ulps=32,
+        oracle=numpy_matrix_exp,
+    ),
     OpInfo("linalg.vander", cases=VANDER, dtypes=NUMBERS - HALVES, accuracy="accumulated"),
 ]
