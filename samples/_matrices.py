@@ -17,8 +17,8 @@ NOT_FINITE = "how far a NaN or an infinity spreads through a factorisation depen
 
 def lapack(name: str, cases: list[Case], **fields: Any) -> OpInfo:
     """Elimination and reflection subtract terms as large as the matrix, and a result takes several such passes."""
-    defaults: dict[str, Any] = {"dtypes": LAPACK, "without": {"nan": NOT_FINITE, "inf": NOT_FINITE}}
-    return OpInfo(name, cases=cases, accuracy="accumulated", cancels=True, ulps=16, **(defaults | fields))
+    defaults: dict[str, Any] = {"dtypes": LAPACK, "ulps": 16, "without": {"nan": NOT_FINITE, "inf": NOT_FINITE}}
+    return OpInfo(name, cases=cases, accuracy="accumulated", cancels=True, **(defaults | fields))
 
 
 def where_solved(result: Any, *_: Any, **__: Any) -> Any:

@@ -130,7 +130,8 @@ WITH_V = {
 }
 
 RECORDS = [
-    lapack("linalg.eigh", EIGH, invariants=eigh_invariants, grad_of=eigh_without_phases),
+    # The gradients of eigh and pinv divide the error of a decomposition by small gaps and singular values.
+    lapack("linalg.eigh", EIGH, ulps=32, invariants=eigh_invariants, grad_of=eigh_without_phases),
     lapack("linalg.eigvalsh", EIGH),
     lapack("linalg.eig", EIG, invariants=eig_invariants, grad_of=eig_without_order),
     lapack("linalg.eigvals", EIG, invariants=unordered, grad_of=sum_of_squares),
@@ -139,7 +140,7 @@ RECORDS = [
     lapack("svd", LEGACY_SVD, **WITH_V),
     lapack("svd_lowrank", LOWRANK, **WITH_V),
     lapack("pca_lowrank", PCA, **WITH_V),
-    lapack("linalg.pinv", RECTANGLES + CUT_OFF),
+    lapack("linalg.pinv", RECTANGLES + CUT_OFF, ulps=32),
     lapack("pinverse", PINVERSE),
     lapack("linalg.matrix_rank", RECTANGLES + CUT_OFF),
     lapack("linalg.cond", COND),
