@@ -62,6 +62,10 @@ def at(name: str, points: Sequence[complex], *args: Any, **kwargs: Any) -> Case:
     return Case(name, T(values=values), *args, **kwargs).only(dtypes)
 
 
+def only(dtypes: Collection[torch.dtype], rows: Sequence[Case]) -> list[Case]:
+    return [row.only(dtypes) for row in rows]
+
+
 def both_signs(*magnitudes: float) -> list[float]:
     return [sign * magnitude for magnitude in magnitudes for sign in (1, -1)]
 

@@ -21,6 +21,7 @@ from ._unary import (
     at,
     both_signs,
     inexact,
+    only,
     ubiquitous,
     usual,
 )
@@ -59,7 +60,7 @@ ALPHAS = [
 ELU = [*COMMON, *ALPHAS, Case("alpha_zero", T(19), alpha=0.0)]
 CELU = [*BRIEF, *ALPHAS, Case("alpha_zero", T(19), alpha=0.0).raises(RuntimeError)]
 HARDTANH = [
-    *(row.only(SIGNED) for row in COMMON), KINKS,
+    *only(SIGNED, COMMON), KINKS,
     Case("bounds",         T(67),          -2, 3).only(SIGNED),
     Case("fractions",      T(3, 5),        min_val=-0.3, max_val=1.7),
     Case("min_only",       T(19),          min_val=0.0),
@@ -206,7 +207,7 @@ RECORDS = [
 # The CPU's own float64 gradient uses a sixth that was rounded to float32.
 HARDSIGMOID = computing(
     "hardsigmoid",
-    [*COMMON, KINKS],
+    only(FLOATS, [*COMMON, KINKS]),
     reference=lambda x: torch.nn.functional.relu6(x + 3) / 6,
     inplace=lambda x: torch.nn.functional.hardsigmoid(x, inplace=True),
 )
@@ -215,7 +216,7 @@ HARDSIGMOID = computing(
 def overwriting(name: str, **kwargs: Any) -> OpInfo:
     """The gradient of `inplace=True`, which a backward kernel must work out from the result, not from the input."""
     function: Callable[..., torch.Tensor] = getattr(torch.nn.functional, name)
-    cases = [Case("matrix", T(5, 7), **kwargs).exhaustive()]
+    cases = [Case("matrix", T(5, 7), **kwargs).only(FLOATS).exhaustive()]
     return computing(name, cases, variant="overwriting", op=lambda x, **kw: function(x.clone(), inplace=True, **kw))
 
 

@@ -21,6 +21,7 @@ from ._unary import (
     at,
     both_signs,
     inexact,
+    only,
 )
 
 PAST_2_31 = Case("past_2_31", T(2**31 + 1)).only(torch.uint8).large()
@@ -92,20 +93,23 @@ NAN_TO_NUM = [
     at("complex_arguments", [complex(NAN, INF), complex(-INF, 1), complex(2, NAN)], nan=1.5, posinf=7.0, neginf=-9.0),
 ]
 
+POLAR = only(COMPLEX, [*USUAL, COMPLEX_FAR])
+
 # abs, sgn and angle round only in complex dtypes, which therefore have records of their own.
 SIGNS = [
-    OpInfo("abs",      cases=LONGEST, dtypes=REAL - BOOL, oracle=np.abs, operator=abs, signed_zeros=True),
+    OpInfo("abs",      cases=only(REAL, LONGEST), dtypes=REAL - BOOL, oracle=np.abs, operator=abs,
+           signed_zeros=True),
     OpInfo("neg",      cases=LONGEST, dtypes=NUMBERS, oracle=np.negative, operator=operator.neg, signed_zeros=True),
     OpInfo("positive", cases=BRIEF,  dtypes=NUMBERS, oracle=np.positive, operator=operator.pos, signed_zeros=True),
     OpInfo("sign",     cases=COMMON, dtypes=REAL,    oracle=lambda x: (x > 0).astype(int) - (x < 0)),
-    OpInfo("sgn",      cases=USUAL,  dtypes=REAL,    oracle=lambda x: (x > 0).astype(int) - (x < 0)),
+    OpInfo("sgn",      cases=only(REAL, USUAL), dtypes=REAL, oracle=lambda x: (x > 0).astype(int) - (x < 0)),
     OpInfo("signbit",  cases=USUAL,  dtypes=REAL,    oracle=np.signbit),
     OpInfo("conj_physical", cases=USUAL,             oracle=np.conj, signed_zeros=True),
-    inexact("angle",   BRIEF, REAL,                  oracle=lambda x: np.where(np.isnan(x), x, np.pi * (x < 0))),
+    inexact("angle",   only(REAL, BRIEF), REAL,      oracle=lambda x: np.where(np.isnan(x), x, np.pi * (x < 0))),
 
-    inexact("abs",     [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex", oracle=np.abs, operator=abs),
-    inexact("sgn",     [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex"),
-    inexact("angle",   [*USUAL, COMPLEX_FAR], COMPLEX, variant="complex", oracle=np.angle),
+    inexact("abs",     POLAR, COMPLEX, variant="complex", oracle=np.abs, operator=abs),
+    inexact("sgn",     POLAR, COMPLEX, variant="complex"),
+    inexact("angle",   POLAR, COMPLEX, variant="complex", oracle=np.angle),
 ]
 
 PREDICATES = [

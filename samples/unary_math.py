@@ -23,6 +23,7 @@ from ._unary import (
     at,
     both_signs,
     inexact,
+    only,
 )
 
 # Rotary embeddings take the sine of positions in the tens of thousands.
@@ -104,7 +105,8 @@ def converting(name: str) -> OpInfo:
         Case("to_float16", source, out=halves).exhaustive(),
         Case("to_int64", source, out=integers).raises(RuntimeError),
     ]
-    return inexact(name, cases, BOOL | INTS | {torch.float32}, variant="out_dtype")
+    dtypes = BOOL | INTS | {torch.float32}
+    return inexact(name, only(dtypes, cases), dtypes, variant="out_dtype")
 
 
 CONVERTING = [converting(name) for name in ("sin", "tanh", "exp", "log", "sigmoid", "sqrt", "rsqrt", "erf")]
