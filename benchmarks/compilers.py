@@ -3,13 +3,15 @@
 python benchmarks/compilers.py [BACKEND[=RECORD] ...]
 """
 
+import io
 import multiprocessing
 import os
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,13 +50,17 @@ class Measurement(NamedTuple):
 def measure(backend: str, record: str, is_batched: bool, folder: str) -> Measurement:
     # Inductor keeps its precompiled headers in the temporary folder, whatever its cache is set to.
     os.environ["TMPDIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.tempdir = folder
+    from opinfo import adapters, expectations_file
     from opinfo.checking.runner import Job
     from opinfo.settings import Settings
     from opinfo.suite import Suite
 
     adapter = Path(folder, "measured.py")
     adapter.write_text(ADAPTER.format(backend=backend, body="pass" if is_batched else "batch_size = 1"))
-    with closing(Suite(Settings(backends=(str(adapter),)))) as suite:
+    # A call that is known to fail is compiled alone either way, and says nothing about batches.
+    known = [entry for path in adapters.for_backend(backend).expectations for entry in expectations_file.read(path)]
+    skips = tuple(replace(e, kind="skip") for e in known if e.op and e.selects_test(record, record, "float32"))
+    with closing(Suite(Settings(backends=(str(adapter),)))) as suite, redirect_stdout(io.StringIO()):
         began = Cost.so_far()
         suite.start()
         (running,) = suite.running.values()
@@ -62,7 +68,7 @@ def measure(backend: str, record: str, is_batched: bool, folder: str) -> Measure
         row = next(row for row in suite.tables["neg"].record.cases if all(row.operands[0].shape))
         running.worker.run(Job("neg", "float32", cases=(f"{row.name}/contiguous/function",)))
         warm = Cost.so_far()
-        tally = running.worker.run(Job(record, "float32"))
+        tally = running.worker.run(Job(record, "float32", entries=skips))
         return Measurement(tally.checked, warm.since(began), Cost.so_far().since(warm))
 
 
