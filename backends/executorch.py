@@ -52,7 +52,7 @@ class ExecuTorch(Compiler):
         try:
             from executorch.runtime import Runtime
         except ImportError as error:
-            raise Unavailable(f"{error}; `pip install 'opinfo[executorch]'`") from error
+            raise Unavailable(f"{error}; `pip install executorch`") from error
         registered = Runtime.get().backend_registry.registered_backend_names
         if self.runtime and self.runtime not in registered:
             raise Unavailable(f"this ExecuTorch was built without {self.runtime}; it has {', '.join(registered)}")

@@ -8,5 +8,7 @@ class Meta(Backend):
     device = "meta"
     has_data = False
     few_samples = True
-    needs_data_error = r"data.(in)?dependent|cannot be called on meta tensors|copy out of meta tensor|without output_size"
+    needs_data_error = (
+        r"data.(in)?dependent|cannot be called on meta tensors|copy out of meta tensor|without output_size"
+    )
     script = ""

@@ -7,7 +7,9 @@ from torch.testing._internal import common_device_type, common_methods_invocatio
 
 # Uninitialised results cannot be compared, and jiterator needs CUDA.
 OPERATORS = [
-    op for op in common_methods_invocations.op_db if not op.name.startswith(("empty", "new_empty", "resize", "jiterator"))
+    op
+    for op in common_methods_invocations.op_db
+    if not op.name.startswith(("empty", "new_empty", "resize", "jiterator"))
 ]
 done: list[None] = []
 atexit.register(lambda: print(len(done), "samples compared"))

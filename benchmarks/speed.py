@@ -83,7 +83,10 @@ def main() -> None:
             run(*commands[name])
         rounds = [[run(*command) for command in commands.values()] for _ in range(options.repeat)]
     medians = [sorted(runs)[len(runs) // 2] for runs in zip(*rounds, strict=True)]
-    rows = [[name, each.seconds, each.samples, each.rate, each.megabytes] for name, each in zip(commands, medians, strict=True)]
+    rows = [
+        [name, each.seconds, each.samples, each.rate, each.megabytes]
+        for name, each in zip(commands, medians, strict=True)
+    ]
     print(tabulate(rows, ["run", "seconds", "samples", "samples/s", "peak MB"], floatfmt=("", ".2f", "", ".0f", ".0f")))
     their_pad, pad, crowded, their_float32, float32 = medians
     print(f"\npad: {their_pad.seconds / pad.seconds:.2f}x as quick, {pad.samples / their_pad.samples:.1f}x the samples")

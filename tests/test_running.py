@@ -1,5 +1,6 @@
 """What a user sees of a run."""
 
+import importlib.util
 import re
 import shlex
 import sys
@@ -201,3 +202,12 @@ def test_the_wheel_installs_one_name_and_runs_in_an_empty_folder(folder):
     script = "import sys; sys.path.insert(0, 'site'); from opinfo import cli, loading; print(loading.BUNDLED); "
     done = folder.python("-c", script + "sys.exit(cli.main())", "run", "-k", "pad and int8", "--backend", "cpu")
     assert done.returncode == 0 and "site/opinfo/bundled" in done.stdout and checked(done.stdout)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torchvulkan"), reason="needs torchvulkan")
+@pytest.mark.parametrize("name", ["neg", "ops.aten.neg"])
+def test_the_real_vulkan_driver_passes_and_its_quiet_fallback_does_not(folder, name):
+    table = NEG_TABLE.replace('"neg"', f'"{name}"').replace("torch.int32", "torch.bfloat16")
+    fallen, native = verdicts(backends="vulkan", samples=folder.write("neg.py", table), only_samples=True)
+    assert native.passed and not native.failures
+    assert not fallen.passed and {failure.outcome for failure in fallen.failures} == {"fallback"}

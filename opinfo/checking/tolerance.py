@@ -130,7 +130,9 @@ class Budget:
         cap = self._unit * 4 * size
         seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(to_array(self._cpu) - self.truth)).max()
         # In float64 the CPU is its own truth, so its error cannot be seen.
-        lost: Array | float = cap if rule.cancels or self._eps < _FLOAT32_EPS else min(cap, seen_on_cpu)
+        # A constant incoming gradient cancels exactly in every operator that normalises.
+        gets_all = rule.cancels or self._eps < _FLOAT32_EPS or (rule.is_gradient and rule.repeats)
+        lost: Array | float = cap if gets_all else min(cap, seen_on_cpu)
         if rule.is_gradient and rule.precision in HALVES:
             # Many of torch's backward kernels add into the half-precision gradient itself, by design.
             lost = np.maximum(lost, np.fmin(seen_on_cpu, self._eps * rule.terms * (self._scale + size)))

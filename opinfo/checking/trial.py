@@ -10,6 +10,7 @@ from opinfo.backend import Backend
 from opinfo.checking.progress import Progress
 from opinfo.checking.result import aliases, gradients, take_apart
 from opinfo.checking.sample import Sample
+from opinfo.checking.stderr import StderrTail
 from opinfo.sampling.inputs import Stored, bits
 
 # A buffer on the device, and the view of it that the call receives.
@@ -21,6 +22,7 @@ class Device:
         self.backend, self.progress = backend, progress
         self.name, self.torch_device = backend.device, torch.device(backend.device)
         self.warnings: list[str] = []
+        self._stderr = None if self.torch_device.type == "cpu" else StderrTail()
         self.new_trial: Callable[[Device, Sample], Trial] = Trial
         # How a tensor comes back.
         self.fetch: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.cpu if backend.has_data else torch.detach
@@ -29,6 +31,15 @@ class Device:
 
     def forget(self) -> None:
         self._placed.clear()
+
+    def clear_warnings(self) -> None:
+        self.warnings.clear()
+        if self._stderr:
+            self._stderr.new_lines()
+
+    def fallback(self) -> str | None:
+        """Under `torch.ops`, and from some extensions, a warning is printed instead of raised."""
+        return self.backend.fallback(self.warnings + self._stderr.new_lines() if self._stderr else self.warnings)
 
     def place(self, stored: Stored, is_written: bool = False) -> Placed:
         if not is_written and (placed := self._placed.get(stored)):
@@ -124,7 +135,7 @@ class Trial:
     def call(self) -> Any:
         device = self.device
         device.progress.stage = b"call"
-        device.warnings.clear()
+        device.clear_warnings()
         return device.backend.run(self.function, self.arguments)
 
     def finish(self, returned: Any) -> None:
@@ -134,7 +145,7 @@ class Trial:
         if sample.requires_grad:
             device.progress.stage = b"backward"
             self.gradients = self._backward(returned)
-        self.fallback = device.backend.fallback(device.warnings)
+        self.fallback = device.fallback()
 
         device.progress.stage = b"readback"
         self.aliases = aliases(leaves, self.tensors)
@@ -165,7 +176,7 @@ class Trial:
 
     def fail(self, error: Exception) -> None:
         self.error, self.stage = error, self.device.progress.stage.decode()
-        self.fallback = self.device.backend.fallback(self.device.warnings) if self.stage == "call" else None
+        self.fallback = self.device.fallback() if self.stage == "call" else None
 
 
 def differentiable_outputs(grad_of: Any, returned: Any) -> list[Any]:

@@ -77,7 +77,7 @@ def _keep_freed_memory() -> None:
 
 def _detach(log: str) -> None:
     """Write to the log, dump no core, and never outlive the parent."""
-    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+    descriptor = os.open(log, os.O_RDWR | os.O_APPEND)
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
     sys.stdout = sys.stderr = open(descriptor, "w", buffering=1, errors="backslashreplace")  # noqa: SIM115
