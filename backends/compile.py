@@ -20,6 +20,7 @@ def run(function, tensors):
 
 class TorchCompile(Compiler):
     name = "compile"
+    _is_new = False  # whether the last program has yet to be captured
 
     def __init__(self, argument: str = "") -> None:
         self.compiler, _, device = argument.partition(":")
