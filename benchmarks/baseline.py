@@ -16,7 +16,7 @@ atexit.register(lambda: print(len(done), "samples compared"))
 
 
 class TestOpDb(common_utils.TestCase):
-    @common_device_type.ops(OPERATORS)
+    @common_device_type.ops(OPERATORS)  # type: ignore[untyped-decorator]
     def test_twice(self, device: str, dtype: Any, op: Any) -> None:
         for sample in op.sample_inputs(device, dtype):
             self.assertEqual(*[op(sample.input, *sample.args, **sample.kwargs) for _ in range(2)])

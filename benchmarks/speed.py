@@ -72,7 +72,7 @@ def main() -> None:
         alone.mkdir()
         shutil.copy(options.baseline, alone / "test_baseline.py")
         nine_more_catalogues(tables)
-        commands = {
+        commands: dict[str, tuple[Path, *tuple[str, ...]]] = {
             "op_db, -k pad": (alone, "-k", "pad"),
             "opinfo, -k pad": (ROOT, "-k", "pad", "--backend=cpu"),
             "opinfo, -k pad, catalogue x10": (ROOT, "-k", "pad", "--backend=cpu", f"--samples={tables}"),

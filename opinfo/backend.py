@@ -60,7 +60,8 @@ class Backend:
         return function(*tensors)
 
     def seed(self, seed: int) -> None:
-        torch.manual_seed(seed)
+        # The former also leaves a note for each device that has not started, which takes longer than a sample.
+        (torch.manual_seed if self.device != "cpu" else torch.default_generator.manual_seed)(seed)
 
     def is_unsupported(self, error: Exception) -> bool:
         """Whether an exception means "not implemented" rather than a fault or a refusal of bad arguments."""

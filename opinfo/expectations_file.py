@@ -64,7 +64,7 @@ def _fields(kind: str, table: dict[str, Any]) -> dict[str, Any]:
     if kind == "xfail":
         _check_xfail(fields)
     if kind == "tolerance":
-        bounds = [fields[key] for key in ("rtol", "atol") if key in fields]
+        bounds = [table[key] for key in ("rtol", "atol") if key in table]
         if not bounds or not all(type(bound) in (int, float) and 0 <= bound < math.inf for bound in bounds):
             raise BadInput("needs `rtol` or `atol`, as finite numbers that are not negative")
     return fields

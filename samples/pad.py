@@ -9,6 +9,7 @@ import torch
 
 from opinfo import ALL, BOOL, FLOATS, INTS, Case, OpInfo, T
 
+WIDE_INTS = {torch.int32, torch.int64}
 NUMPY_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
 
@@ -88,7 +89,7 @@ CONSTANT = [
     Case("shift",                T(2, 5),             (-3, 3),            value=3),
     Case("negative_value",       T(2, 3),             (1, 1),             value=-7).only(ALL - BOOL - {torch.uint8}),
     Case("fractional_value",     T(2, 3),             (1, 1),             value=0.1).only(FLOATS),
-    Case("value_past_float32",   T(2, 3),             (1, 1),             value=2**24 + 1).only(torch.int32, torch.int64),
+    Case("value_past_float32",   T(2, 3),             (1, 1),             value=2**24 + 1).only(WIDE_INTS),
     Case("value_past_int8",      T(2, 3),             (1, 1),             value=200).only(INTS - {torch.int8}),
     Case("width_33",             T(17, 33),           (3, 2, 1, 0),       value=3),
     Case("width_1025",           T(1, 1025),          (1, 2),             value=3),

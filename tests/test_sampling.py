@@ -10,7 +10,8 @@ import torch
 from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, names
 from opinfo.checking.tolerance import Budget, Rule
 from opinfo.sampling import layouts
-from opinfo.sampling.inputs import GUARD, Inputs, Stored, bits
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import GUARD, Stored, bits
 from opinfo.sampling.plan import Plan
 
 ADD = OpInfo("add", accuracy="elementwise", cases=[Case("row", T(2, 3, 4, 5), T(2, 3, 4, 5))])

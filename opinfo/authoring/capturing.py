@@ -126,7 +126,7 @@ def _table(recorder: _Recorder, label: str) -> str:
     bundled = {record.name: record for record in ranked}
     records: dict[str, str] = {}
     for function, calls in recorder.calls.items():
-        rows = []
+        rows: list[Case] = []
         for call in calls.values():
             try:
                 record, fields = _record_for(function, bundled, label)

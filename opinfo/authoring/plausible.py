@@ -8,7 +8,8 @@ from opinfo import dtypes
 from opinfo.checking.result import result_of
 from opinfo.errors import summarize
 from opinfo.records import Case, OpInfo, T
-from opinfo.sampling.inputs import Inputs, bits
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import bits
 
 
 class Unusable(Exception):

@@ -16,7 +16,8 @@ from opinfo.errors import BadInput, unknown
 from opinfo.isolation.host import Host
 from opinfo.records import Case, OpInfo
 from opinfo.sampling.forms import forms_of
-from opinfo.sampling.inputs import Inputs, bits
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import bits
 from opinfo.source import Code
 
 _SHAPES = {

@@ -14,21 +14,26 @@ from opinfo.checking.result import Result, result_of
 from opinfo.checking.tolerance import Budget, Rule, to_array
 from opinfo.dtypes import INEXACT
 from opinfo.errors import BadInput, summarize
-from opinfo.sampling.inputs import Inputs, bits
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import bits
 from opinfo.sampling.values import Array
 
 # Makes the call on these CPU tensors, with float dtypes among the arguments widened or not.
 Evaluate = Callable[[list[torch.Tensor], bool], Result]
 Slack = tuple[float, float]  # the rtol and atol of a backend's tolerance entry
 
+_COARSENESS = {dtype: (torch.finfo(dtype).eps, dtype.is_complex) for dtype in INEXACT}
+
 
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.cdouble() if tensor.is_complex() else tensor.double() if tensor.is_floating_point() else tensor
+    if tensor.is_floating_point():
+        return tensor.double()
+    return tensor.to(torch.complex128) if tensor.is_complex() else tensor
 
 
 class WrongElement(NamedTuple):
     output: int
-    index: tuple[int, ...]
+    position: tuple[int, ...]
     expected: complex
     allowed: float
 
@@ -113,8 +118,8 @@ class Expected:
         return Result(wide.structure, [w if c.dtype in INEXACT or self._invariants else c for w, c in pairs])
 
     def _keys(self, result: Result, outputs: Sequence[int]) -> list[tuple[int, bytes]]:
-        contents = list(map(bits, result.leaves))
-        return [(-1, b"".join(contents))] if self._invariants else list(zip(outputs, contents, strict=True))
+        contents = map(bits, result.leaves)
+        return [(-1, b"".join(contents))] if self._invariants else list(zip(outputs, contents))  # noqa: B905
 
     def _comparable(self, result: Result) -> list[torch.Tensor]:
         """The outputs, or the record's invariants of them."""
@@ -139,8 +144,7 @@ class Expected:
             return self._checked(check, actual)
         outputs = range(len(actual.leaves)) if outputs is None else outputs
         keys = self._keys(actual, outputs)
-        new = [key for key in keys if key not in self._accepted]
-        if not new:
+        if all(map(self._accepted.__contains__, keys)):
             return None
         truths = self._truths
         try:
@@ -153,7 +157,7 @@ class Expected:
                     difference += "\nThe CPU itself is wrong here: on contiguous inputs it gives the same values."
                 return f"{self._label(output)}{difference}"
         if slack is None:
-            self._accepted += new
+            self._accepted += [key for key in keys if key not in self._accepted]
         return None
 
     def _cpu_keys(self, outputs: Sequence[int]) -> list[tuple[int, bytes]]:
@@ -208,10 +212,9 @@ class Expected:
         if output not in self._budgets:
             record, truth = self.inputs.record, self._truths[output]
             cpu = self._comparable(self.cpu)[output]
-            terms = 0
-            if self._is_summed:
-                longest = max((size for tensor in self._tensors for size in tensor.shape), default=1)
-                terms = max(1, longest, *(tensor.numel() // truth.numel() for tensor in self._tensors))
+            terms = int(self._is_summed)
+            for tensor in self._tensors if self._is_summed else ():
+                terms = max(terms, tensor.numel() // truth.numel(), *tensor.shape)
             precision = self._coarsest if self._is_summed or self._invariants else cpu.dtype
             operands = self.inputs.case.operands
             is_risky = any(o.flavour for o in operands) or (self._is_gradient and precision == torch.float16)
@@ -234,7 +237,7 @@ class Expected:
     @cached_property
     def _coarsest(self) -> torch.dtype:
         found = {*self._inexact_outputs, *(t.dtype for t in self._tensors if self._is_summed and t.dtype in INEXACT)}
-        return max(found, key=lambda dtype: (torch.finfo(dtype).eps, dtype.is_complex))
+        return max(found, key=_COARSENESS.__getitem__)
 
     @cached_property
     def _conditioning(self) -> Conditioning:

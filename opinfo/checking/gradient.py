@@ -9,7 +9,8 @@ from opinfo.checking.result import Result, gradients
 from opinfo.checking.trial import differentiable_outputs
 from opinfo.records import Function, OpInfo, T
 from opinfo.sampling import layouts, values
-from opinfo.sampling.inputs import Inputs, Stored
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import Stored
 
 Tensors = list[torch.Tensor]
 _NO_DOMAIN = OpInfo("incoming_gradient", cases=())

@@ -9,8 +9,8 @@ from opinfo.checking.expected import Expected, Slack
 from opinfo.checking.result import Result, as_tensors
 from opinfo.checking.trial import Trial
 from opinfo.errors import Fallback, summarize
-from opinfo.sampling.inputs import bits
 from opinfo.sampling.layouts import Geometry
+from opinfo.sampling.memory import bits
 
 _OUT_OF_MEMORY = re.compile(r"out of (\w+ )?memory|can't allocate memory|bad_alloc", re.IGNORECASE)
 
@@ -82,7 +82,7 @@ def _not_refused(trial: Trial) -> Fault | None:
 
 def _wrong(trial: Trial, expected: Expected, slack: Slack | None) -> Fault | None:
     sample = trial.sample
-    actual = Result(trial.structure, as_tensors(trial.leaves))
+    actual = Result(trial.structure, trial.leaves if trial.structure == "Tensor" else as_tensors(trial.leaves))
     message = (
         _wrong_kind(trial, actual, expected.cpu)
         or expected.difference(actual, slack)
@@ -107,8 +107,8 @@ def _wrong_shape_or_dtype(leaf: torch.Tensor, like: torch.Tensor) -> str | None:
 def _wrong_kind(trial: Trial, actual: Result, cpu: Result) -> str | None:
     if actual.structure != cpu.structure:
         return f"returned {actual.structure}, expected {cpu.structure}"
-    for output, (leaf, like) in enumerate(zip(actual.leaves, cpu.leaves, strict=True)):
-        if message := _wrong_shape_or_dtype(leaf, like):
+    for output, leaf in enumerate(actual.leaves):
+        if message := _wrong_shape_or_dtype(leaf, cpu.leaves[output]):
             return f"output {output}: {message}" if len(cpu.leaves) > 1 else message
     wanted = torch.device("cpu") if trial.sample.inputs.case.result_on_cpu else trial.device.torch_device
     for device in trial.devices:
@@ -135,16 +135,15 @@ def _operand_name(trial: Trial, index: int) -> str:
 
 
 def _side_effect(trial: Trial) -> str | None:
-    for index, (stored, buffer) in enumerate(zip(trial.stored, trial.buffers, strict=True)):
+    for index, stored in enumerate(trial.stored):
+        buffer = trial.buffers[index]
         if index not in trial.sample.written:
             if not stored.is_intact(buffer) or trial.tensors[index].shape != stored.values.shape:
                 return f"the call changed {_operand_name(trial, index)}, or the memory around it"
         elif stored.geometry and buffer.shape == stored.buffer.shape and not trial.sample.inputs.record.reads_strides:
             if trial.sample.way.form == "out" and _was_restrided(trial.tensors[index], stored.geometry):
                 return f"the call changed the strides of the out= tensor to {trial.tensors[index].stride()}"
-            restored = buffer.clone()
-            stored.geometry.write(restored, stored.values)
-            if not stored.is_intact(restored):
+            if not stored.keeps_guards(buffer):
                 return f"the call wrote outside the view that is {_operand_name(trial, index)}"
     return None
 

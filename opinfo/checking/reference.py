@@ -19,7 +19,8 @@ from opinfo.outcomes import LeftOut, Why
 from opinfo.records import Case, Function, OpInfo
 from opinfo.sampling import layouts
 from opinfo.sampling.forms import forms_of
-from opinfo.sampling.inputs import GUARD, Inputs, Stored
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import GUARD, Stored
 from opinfo.sampling.ways import Way
 
 _LACKS_KERNEL = re.compile(r"not implemented (for|on) '|Could not run '|compiled with|requires compiling PyTorch")
@@ -69,7 +70,9 @@ def supports(record: OpInfo, dtype: torch.dtype) -> bool:
 class Reference:
     """One case's inputs and CPU results, computed once for all its samples."""
 
-    def __init__(self, record: OpInfo, case: Case, dtype: torch.dtype, cpu: Device) -> None:
+    def __init__(self, record: OpInfo, case: Case, dtype: torch.dtype, cpu: Device, is_for_cpu: bool = False) -> None:
+        """`is_for_cpu` says that the backend is the reference, whose own aliasing there is no point in asking for."""
+        self._is_for_cpu = is_for_cpu
         self.record, self.case, self._cpu = record, case, cpu
         self.inputs = inputs = Inputs(record, case, dtype)
         self._forms = forms_of(record)
@@ -129,7 +132,7 @@ class Reference:
                 sample.decoy = replace(sample, inputs=others, operands=others.stored(way.layout))
                 return self._in_own_layout(sample)
             case _:
-                torch.manual_seed(0)
+                torch.default_generator.manual_seed(0)
                 first, again = (evaluate(inputs, self._function, inputs.tensors, wide=False) for _ in range(2))
                 differing = sum(int((a != b).sum()) for a, b in zip(first.leaves, again.leaves, strict=True))
                 sample.varies_with_seed = differing >= _ENOUGH_RANDOMNESS
@@ -165,8 +168,11 @@ class Reference:
         """What a view or a layout-sensitive operator does depends on the strides that it is given."""
         record = self.record
         is_view = self._aliases and sample.way.layout != "contiguous" and not self.inputs.mutated
-        if not (is_view or record.checks_strides or record.reads_strides):
-            return sample
+        if not (record.checks_strides or record.reads_strides):
+            if is_view and self._is_for_cpu:
+                sample.aliases = None
+            if not is_view or self._is_for_cpu:
+                return sample
         trial = self._on_cpu(sample)
         if trial.error:
             return _demand_refusal(sample, trial.error)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+_is_alias_of = torch._C._is_alias_of  # type: ignore[attr-defined]
 _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
@@ -55,7 +56,7 @@ def aliases(leaves: Sequence[Any], tensors: Sequence[torch.Tensor]) -> tuple[tup
     for output, leaf in enumerate(leaves):
         if isinstance(leaf, torch.Tensor):
             for operand, tensor in enumerate(tensors):
-                if torch._C._is_alias_of(leaf, tensor) and leaf.numel():
+                if _is_alias_of(leaf, tensor) and leaf.numel():
                     pairs.append((output, operand))
     return tuple(pairs)
 

@@ -196,7 +196,7 @@ class Runner:
             return None
         self.progress.begin(name)
         try:
-            reference = Reference(self.record, case, self.dtype, self.cpu)
+            reference = Reference(self.record, case, self.dtype, self.cpu, self.backend.is_reference)
         except CannotHold:
             if group.keep == "row":
                 self._leave_out(case.name, Why.NO_REFERENCE, "its literal values do not exist in this dtype")

@@ -9,7 +9,8 @@ import torch
 from opinfo.checking.expected import Expected
 from opinfo.checking.result import with_mutated
 from opinfo.records import Function
-from opinfo.sampling.inputs import Inputs, Stored
+from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.memory import Stored
 from opinfo.sampling.ways import Way
 
 

@@ -11,7 +11,7 @@ from opinfo.checking.progress import Progress
 from opinfo.checking.result import aliases, gradients, take_apart
 from opinfo.checking.sample import Sample
 from opinfo.checking.stderr import StderrTail
-from opinfo.sampling.inputs import Stored, bits
+from opinfo.sampling.memory import Stored, bits
 
 # A buffer on the device, and the view of it that the call receives.
 Placed = tuple[torch.Tensor, torch.Tensor]
@@ -61,23 +61,24 @@ class Device:
             with self.backend.context():
                 if seed is not None:
                     self.backend.seed(seed)
-                self._distract(sample)
+                if sample.decoy:
+                    self._distract(sample.decoy)
                 trial.place()
                 returned = trial.call()
-                self._distract(sample)
+                if sample.decoy:
+                    self._distract(sample.decoy)
                 trial.finish(returned)
         except Exception as error:
             trial.fail(error)
         self.progress.stage = b"reference"
         return trial
 
-    def _distract(self, sample: Sample) -> None:
-        if sample.decoy:
-            # The decoy's values are not the table's, so the operator may refuse them.
-            with suppress(Exception):
-                decoy = self.new_trial(self, sample.decoy)
-                decoy.place()
-                decoy.call()
+    def _distract(self, decoy: Sample) -> None:
+        # The decoy's values are not the table's, so the operator may refuse them.
+        with suppress(Exception):
+            trial = self.new_trial(self, decoy)
+            trial.place()
+            trial.call()
 
     def is_usable(self) -> bool:
         """After a failed assertion in a kernel, CUDA fails every later call of the process."""
@@ -117,13 +118,17 @@ class Trial:
         self.stored = [*sample.operands, *sample.extras]
 
     def place(self) -> None:
-        sample, place = self.sample, self.device.place
-        self.placed = [place(stored, index in sample.written) for index, stored in enumerate(self.stored)]
-        self.tensors = [view for _, view in self.placed]
+        sample = self.sample
+        self.buffers: list[torch.Tensor] = []
+        self.tensors: list[torch.Tensor] = []
+        for index, stored in enumerate(self.stored):
+            buffer, view = self.device.place(stored, index in sample.written)
+            self.buffers.append(buffer)
+            self.tensors.append(view)
         for index in sample.requires_grad:
             self.tensors[index] = self.tensors[index].detach().requires_grad_()
         if sample.way.call == "out_overlap" and (geometry := self.stored[-1].geometry):
-            self.tensors[-1] = geometry.view(self.placed[0][0])
+            self.tensors[-1] = geometry.view(self.buffers[0])
 
     @property
     def arguments(self) -> list[torch.Tensor]:
@@ -148,13 +153,15 @@ class Trial:
         self.fallback = device.fallback()
 
         device.progress.stage = b"readback"
-        self.aliases = aliases(leaves, self.tensors)
-        self.devices = [leaf.device for leaf in leaves if isinstance(leaf, torch.Tensor)]
+        self.aliases = () if sample.aliases is None else aliases(leaves, self.tensors)
         if sample.inputs.record.checks_strides:
             self.strides = [significant_strides(leaf) for leaf in leaves if isinstance(leaf, torch.Tensor)]
-        fetch = device.fetch
-        self.leaves = [fetch(leaf) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
-        self.buffers = [fetch(buffer) for buffer, _ in self.placed]
+        fetch, self.leaves, self.devices = device.fetch, leaves, []
+        for index, leaf in enumerate(leaves):
+            if isinstance(leaf, torch.Tensor):
+                self.devices.append(leaf.device)
+                leaves[index] = fetch(leaf)
+        self.buffers = list(map(fetch, self.buffers))
         if self.gradients:
             self.gradients = [None if gradient is None else fetch(gradient) for gradient in self.gradients]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from opinfo.dtypes import name_of
 from opinfo.sampling.forms import is_method_only
-from opinfo.sampling.inputs import Stored
+from opinfo.sampling.memory import Stored
 from opinfo.sampling.values import Array
 from opinfo.source import Code
 
@@ -27,7 +27,7 @@ def differences(wrong: Array, expected: Array, actual: Array, allowed: Array | N
     heading = f"{np.count_nonzero(wrong)} of {wrong.size} elements differ"
     if wrong.ndim:
         dims = range(wrong.ndim)
-        hits = [wrong.any(axis=tuple(other for other in dims if other != dim)) for dim in dims]
+        hits = [np.asarray(wrong.any(axis=tuple(other for other in dims if other != dim))) for dim in dims]
         heading += f", all within [{', '.join(f'{hit.argmax()}:{len(hit) - hit[::-1].argmax()}' for hit in hits)}]"
     first = int(wrong.argmax())
     lines = [heading]

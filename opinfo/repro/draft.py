@@ -97,7 +97,7 @@ def _operand(old: T, array: Array, way: Way) -> T:
 
 def plain_arguments(case: Case) -> dict[int | str, Any]:
     """The arguments that hold no tensor, by position or keyword."""
-    every: dict[int | str, Any] = dict(enumerate(case.args)) | case.kwargs  # type: ignore[assignment]
+    every: dict[int | str, Any] = dict(enumerate(case.args)) | case.kwargs
     return {key: value for key, value in every.items() if not Case("", value).operands}
 
 

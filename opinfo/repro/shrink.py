@@ -16,7 +16,7 @@ Fails = Callable[[Draft], bool]
 
 def counting(shape: tuple[int, ...]) -> Array:
     """1, 2, 3 and so on, which every dtype holds and a script can write in one line at any size."""
-    return (np.arange(np.prod(shape, dtype=int)) % 97 + 1).reshape(shape)
+    return np.asarray(np.arange(np.prod(shape, dtype=int)) % 97 + 1).reshape(shape)
 
 
 def shrink(record: OpInfo, draft: Draft, fails: Fails, seconds: float) -> Draft:
@@ -153,7 +153,7 @@ def plainer_values(record: OpInfo, draft: Draft) -> Iterator[Draft]:
                 yield from [_with_array(draft, index, np.round(array, digits)) for digits in (0, 1, 3)]
         # Then narrow it down to the elements that matter.
         odd = np.flatnonzero((array != plain).ravel())
-        for part in np.array_split(odd, min(len(odd), 8)) if 1 < len(odd) else ():
+        for part in np.array_split(odd, min(len(odd), 8)) if len(odd) > 1 else ():
             mixed = array.copy()
             mixed.flat[part] = plain.flat[part]
             yield _with_array(draft, index, mixed)

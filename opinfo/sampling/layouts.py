@@ -30,13 +30,6 @@ class Geometry(NamedTuple):
         view = buffer.as_strided(self.shape, self.strides, self.offset)
         return view.conj() if self.conj else view
 
-    def write(self, buffer: torch.Tensor, values: torch.Tensor) -> None:
-        shape = self.shape
-        if 0 in self.strides:  # torch refuses to write one address twice
-            shape = tuple(size if stride else min(size, 1) for size, stride in zip(shape, self.strides, strict=True))
-            values = values[tuple(map(slice, shape))]
-        buffer.as_strided(shape, self.strides, self.offset).copy_(values.conj() if self.conj else values)
-
 
 def strided(shape: Shape, strides: Sequence[int], offset: int, conj: bool = False) -> Geometry:
     span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0

@@ -78,7 +78,7 @@ def _ways(plain: str, operands: tuple[Operand, ...]) -> Iterator[Way]:
     yield way(plain, "reseed", is_core=True)
 
     yield way(plain, "inplace", is_core=True)
-    for layout, names in spread.items():
+    for names in spread.values():
         yield from (way(name, "inplace", is_core=name == "transposed") for name in names)
 
     yield way(plain, "out", is_core=True)
