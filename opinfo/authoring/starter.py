@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,13 +12,17 @@ import torch
 from opinfo import dtypes
 from opinfo.authoring.signature import REQUIRED, Parameter, candidates, signatures
 from opinfo.authoring.table_file import arguments_source, dtypes_source, file_source, record_source
+from opinfo.catalogue import Table
+from opinfo.checking.progress import Progress
 from opinfo.checking.reference import evaluate, is_refusal, reference_function
+from opinfo.checking.runner import Job, PlainCpu, Runner
 from opinfo.errors import BadInput, unknown
 from opinfo.isolation.host import Host
 from opinfo.records import Case, OpInfo
 from opinfo.sampling.forms import forms_of
 from opinfo.sampling.inputs import Inputs
 from opinfo.sampling.memory import bits
+from opinfo.sampling.values import FLAVOURS
 from opinfo.source import Code
 
 _SHAPES = {
@@ -110,6 +115,14 @@ def _is_repeatable(record: OpInfo, row: Case, dtype: torch.dtype) -> bool:
     return isinstance(first, list) and isinstance(second, list) and list(map(bits, first)) == list(map(bits, second))
 
 
+def _unsettled_values(record: OpInfo) -> list[str]:
+    """The kinds of special values on which the CPU fails its own checks."""
+    jobs = [Job(record.id, dtypes.name_of(dtype)) for dtype in record.dtypes]
+    tallies = (tally for job in jobs for tally in Runner(PlainCpu(), Progress(), Table(record, Path()), job).rows())
+    failed = {failure.sample.partition("/")[0].partition("+")[2] for tally in tallies for failure in tally.failures}
+    return [flavour for flavour in FLAVOURS if flavour in failed]
+
+
 def write(host: Host, name: str, variant: str) -> str:
     """Runs in a worker, since guessed arguments can crash a kernel."""
     record = OpInfo(name, variant=variant, cases=())
@@ -135,7 +148,10 @@ def _source(record: OpInfo, rows: list[Case], dtype: torch.dtype) -> str:
         f"A starting table for {record.name}. Add rows where arguments meet and where sizes pass a kernel's tiles."
     ]
     if all(_is_repeatable(record, row, dtype) for row in rows if not row.error):
-        fields["accuracy"] = _accuracy(replace(record, dtypes=supported), rows)
+        record = replace(record, dtypes=supported, cases=rows)
+        fields["accuracy"] = _accuracy(record, rows)
+        if unsettled := _unsettled_values(replace(record, accuracy=fields["accuracy"])):
+            fields["without"] = dict.fromkeys(unsettled, "The CPU disagrees with itself: undefined, or its fault?")
     else:
         fields["invariants"] = Code("lambda result, *args, **kwargs: ()")
         fields["without"] = {"backward": "Two calls give different values."}

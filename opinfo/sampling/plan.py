@@ -77,6 +77,8 @@ class Plan:
         self.forms = _forms(record) - self.omitted
         if not row.args or type(row.args[0]) is not T:
             self.forms -= {"method", "inplace"}
+        if "inplace" in row.kwargs:  # the row has made that choice itself
+            self.forms -= {"inplace"}
         if row.kwargs or any(type(arg) is not T for arg in row.args[2:]):
             self.forms -= {"operator"}
         self.operands = tuple(map(self._describe, row.operands))
