@@ -9,7 +9,7 @@ run: $(VENV)/installed
 
 # The framework's own tests, then the whole catalogue on the CPU.
 test: $(VENV)/installed
-	$(BIN)/pytest tests --backend=cpu -n auto -q
+	$(BIN)/pytest tests --backend=cpu -n auto --dist=worksteal -q
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
