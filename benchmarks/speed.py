@@ -1,6 +1,7 @@
 """Print opinfo's speed beside PyTorch's op_db, measured in turns: `python benchmarks/speed.py`."""
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -15,6 +16,8 @@ import psutil
 from tabulate import tabulate
 
 ROOT = Path(__file__).resolve().parents[1]
+# Both sides run from cached bytecode, as Python does by default.
+CACHING = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Run(NamedTuple):
@@ -39,10 +42,11 @@ def run(folder: Path, *arguments: str) -> Run:
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0.0
         command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        while process.poll() is None:
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=CACHING)
+        while process.returncode is None:
             peak = max(peak, resident_megabytes(process.pid))
-            time.sleep(0.02)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()
@@ -75,11 +79,12 @@ def main() -> None:
         commands: dict[str, tuple[Path, *tuple[str, ...]]] = {
             "op_db, -k pad": (alone, "-k", "pad"),
             "opinfo, -k pad": (ROOT, "-k", "pad", "--backend=cpu"),
+            "opinfo, -k pad, one process": (ROOT, "-k", "pad", "--backend=cpu", "--processes=1"),
             "opinfo, -k pad, catalogue x10": (ROOT, "-k", "pad", "--backend=cpu", f"--samples={tables}"),
             "op_db, float32": (alone, "-k", "float32"),
-            "opinfo, float32": (ROOT, "--dtype=float32", "--backend=cpu"),
+            "opinfo, float32, one process": (ROOT, "--dtype=float32", "--backend=cpu", "--processes=1"),
         }
-        for name in list(commands)[:3]:  # compiles the bytecode
+        for name in list(commands)[:4]:  # compiles the bytecode
             run(*commands[name])
         rounds = [[run(*command) for command in commands.values()] for _ in range(options.repeat)]
     medians = [sorted(runs)[len(runs) // 2] for runs in zip(*rounds, strict=True)]
@@ -88,8 +93,9 @@ def main() -> None:
         for name, each in zip(commands, medians, strict=True)
     ]
     print(tabulate(rows, ["run", "seconds", "samples", "samples/s", "peak MB"], floatfmt=("", ".2f", "", ".0f", ".0f")))
-    their_pad, pad, crowded, their_float32, float32 = medians
+    their_pad, pad, lone_pad, crowded, their_float32, float32 = medians
     print(f"\npad: {their_pad.seconds / pad.seconds:.2f}x as quick, {pad.samples / their_pad.samples:.1f}x the samples")
+    print(f"pad in one process: {their_pad.seconds / lone_pad.seconds:.2f}x as quick")
     print(f"pad with ten times the catalogue: {crowded.seconds / pad.seconds:.2f}x as long")
     print(f"float32: {float32.rate / their_float32.rate:.1f}x the samples a second, ", end="")
     print(f"{float32.samples / their_float32.samples:.1f}x the samples")

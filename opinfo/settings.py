@@ -23,6 +23,7 @@ class Settings:
     all_samples: bool = False
     case_timeout: float | None = None
     isolation: str | None = None
+    processes: int | None = None
     run_xfail: bool = False
 
     def __post_init__(self) -> None:
@@ -79,6 +80,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": seconds,
         "metavar": "S",
         "help": "seconds after which a sample counts as hung; default: the backend's, mostly 60",
+    },
+    "--processes": {
+        "dest": "opinfo_processes",
+        "type": int,
+        "choices": range(1, 65),
+        "metavar": "N",
+        "help": "processes that share the rows of each test; default: 1, but up to 4 for `cpu` without -n",
     },
     "--isolation": {
         "dest": "opinfo_isolation",

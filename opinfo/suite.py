@@ -1,5 +1,6 @@
 """A run, apart from pytest: its settings, its backends, its tests, and each test's verdict."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,17 +10,19 @@ from typing import NamedTuple
 
 from opinfo import adapters, catalogue, dtypes, expectations_file, names
 from opinfo.adapters import Adapter
+from opinfo.backend import Backend
 from opinfo.checking.runner import Job
 from opinfo.errors import BadInput, Unavailable
 from opinfo.expectations import Entry, apply_xfails
 from opinfo.isolation.host import Setup
-from opinfo.isolation.worker import InProcess, Worker, default_isolation
+from opinfo.isolation.worker import InProcess, Team, Worker, default_isolation
 from opinfo.outcomes import Verdict
 from opinfo.records import OpInfo
 from opinfo.settings import Settings
 
 # As a dtype, selects each record's lead dtype.
 _LEAD = "lead"
+_MOST_PROCESSES = 4
 
 
 class Test(NamedTuple):
@@ -79,7 +82,7 @@ class Suite:
                 raise BadInput(f"two backends are named {backend.name!r}")
             own = [entry for path in adapter.expectations for entry in expectations_file.read(path)]
             try:
-                worker = self._worker(adapter, settings.case_timeout or backend.timeout)
+                worker = self._worker(adapter, backend)
             except Unavailable as error:
                 if named:
                     raise BadInput(f"backend {backend.name!r} is unavailable: {error}") from error
@@ -90,9 +93,15 @@ class Suite:
             self._check_names(own, set(worker.environment))
         self._check_names(shared, {key for each in self.running.values() for key in each.worker.environment})
 
-    def _worker(self, adapter: Adapter, timeout: float) -> Worker | InProcess:
-        setup, isolation = Setup(adapter, self._folders), self.settings.isolation or default_isolation()
-        return InProcess(setup) if isolation == "none" else Worker(setup, isolation, timeout)
+    def _worker(self, adapter: Adapter, backend: Backend) -> Worker | InProcess:
+        settings = self.settings
+        setup, isolation = Setup(adapter, self._folders), settings.isolation or default_isolation()
+        if isolation == "none":
+            return InProcess(setup)
+        # A device is one shared thing, a spawn is slow, and large rows need the memory.
+        can_share = backend.is_reference and isolation == "fork" and not settings.large
+        size = settings.processes or (min(os.cpu_count() or 1, _MOST_PROCESSES) if can_share else 1)
+        return Team(setup, isolation, settings.case_timeout or backend.timeout, size)
 
     def _check_names(self, entries: list[Entry], conditions: set[str]) -> None:
         known_backends = {*self.running, *self.unavailable, *adapters.bundled()}

@@ -46,6 +46,8 @@ class Job:
     large: bool = False
     all_samples: bool = False
     first_row: int = 0
+    # Several processes share a test by each taking every so-manyth row.
+    row_step: int = 1
     # The samples that cost an earlier process its life, and so are not run again. None stands for a pass.
     settled: Mapping[str, Fault | None] = field(default_factory=dict)
 
@@ -85,7 +87,7 @@ class Runner:
 
     def rows(self) -> Iterator[Tally]:
         """A tally for each row, from the job's first."""
-        for row in rows_in(self.record, self.dtype)[self.job.first_row :]:
+        for row in rows_in(self.record, self.dtype)[self.job.first_row :: self.job.row_step]:
             self.tally = Tally()
             with self.watching_warnings():
                 try:

@@ -49,6 +49,7 @@ class Worker:
         self.progress: Progress = self._context.RawValue(Progress)
         self._log = tempfile.NamedTemporaryFile("r", errors="replace", prefix="opinfo-")  # noqa: SIM115
         self._process: Any = None
+        self._is_busy = False
         self._is_forked = isolation == "fork"
         try:
             self.environment = self._start()
@@ -71,22 +72,28 @@ class Worker:
             raise Unavailable(f"its setup {lost.message}") from None
         return environment
 
+    def begin(self, job: Job) -> None:
+        """Set the process to work, if there is one. `run` must follow, and then only collects."""
+        if self._process is not None and not self._is_busy:
+            self.progress.sample, self._is_busy = b"", True
+            with suppress(BrokenPipeError):  # a process that died since the last job is found out in `run`
+                self._pipe.send(job)
+
     def run(self, job: Job) -> Tally:
         total = Tally()
         while True:
             try:
                 if self._process is None:
                     self._start()
-                self.progress.sample = b""
-                with suppress(BrokenPipeError):  # a process that died since the last job is found out below
-                    self._pipe.send(job)
+                self.begin(job)
+                self._is_busy = False
                 while (report := self._receive(self._timeout)) is not None:
                     if isinstance(report, dict):
                         job = replace(job, settled={**job.settled, **report})
                         continue
                     rows, tally = report
                     total.add(tally)
-                    job = replace(job, first_row=job.first_row + rows)
+                    job = replace(job, first_row=job.first_row + rows * job.row_step)
                 sys.stdout.write(self._log.read())
                 return total
             except DeviceLost as lost:
@@ -143,7 +150,7 @@ class Worker:
         return Lost("crash", "\n".join([cause, *(f"  {line[:300]}" for line in last_words)]))
 
     def _stop(self) -> int:
-        process, self._process = self._process, None
+        process, self._process, self._is_busy = self._process, None, False
         if process is None or process.pid is None:
             return 0
         if sys.platform != "win32":
@@ -157,6 +164,40 @@ class Worker:
     def close(self) -> None:
         self._stop()
         self._log.close()
+
+
+class Team(Worker):
+    """Several processes that share the rows of each test, which xdist cannot split."""
+
+    def __init__(self, setup: Setup, isolation: str, timeout: float, size: int) -> None:
+        self._others: list[Worker] = []
+        super().__init__(setup, isolation, timeout)
+        try:
+            for _ in range(size - 1):
+                self._others.append(Worker(setup, isolation, timeout))
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, job: Job) -> Tally:
+        size = len(self._others) + 1
+        own, *shares = (replace(job, first_row=index, row_step=size) for index in range(size))
+        for worker, share in zip(self._others, shares, strict=True):
+            worker.begin(share)
+        try:
+            total = super().run(own)
+            for worker, share in zip(self._others, shares, strict=True):
+                total.add(worker.run(share))
+        except BaseException:
+            for worker in self._others:  # or their reports would be taken for the next test's
+                worker._stop()
+            raise
+        return total
+
+    def close(self) -> None:
+        for worker in self._others:
+            worker.close()
+        super().close()
 
 
 class InProcess:

@@ -63,6 +63,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 def _start_suite(config: pytest.Config, is_debugging: bool) -> None:
     chosen = replace(settings.Settings.from_options(config.option), run_xfail=config.getoption("runxfail", False))
+    if hasattr(config, "workerinput") or config.pluginmanager.has_plugin("dsession"):  # xdist fills the cores
+        chosen = replace(chosen, processes=chosen.processes or 1)
     if is_debugging:
         chosen = replace(chosen, isolation="none")
     with paused_gc():
