@@ -22,8 +22,6 @@ class TorchCompile(Compiler):
     name = "compile"
     _is_new = False  # whether the last program has yet to be captured
 
-    _is_new: bool
-
     def __init__(self, argument: str = "") -> None:
         self.compiler, _, device = argument.partition(":")
         self.device = device or "cpu"

@@ -93,7 +93,8 @@ class Inputs:
 
     @cached_property
     def _open(self) -> list[int | str]:
-        return [key for key, value in (*enumerate(self.case.args), *self.case.kwargs.items()) if _is_open(value)]
+        positions = [index for index, value in enumerate(self.case.args) if _is_open(value)]
+        return [*positions, *(key for key, value in self.case.kwargs.items() if _is_open(value))]
 
     @cached_property
     def differentiable(self) -> list[int]:
