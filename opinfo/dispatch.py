@@ -85,8 +85,10 @@ def _observe(host: Host, record: OpInfo, group: Group, dtype: torch.dtype) -> It
             sample = reference.sample(way)
             recorder.seen.clear()
             if isinstance(sample, Sample) and not device.run(sample).error:
-                stage = b"backward" if way.form == "backward" else b"call"
-                yield Observation(group.case.name, way.form, frozenset(recorder.seen.get(stage, ())))
+                for stage in (b"call", b"backward") if way.form == "backward" else (b"call",):
+                    # An operand that requires grad can change the forward kernel, which then speaks for the call.
+                    form = "function" if way.form == "backward" and stage == b"call" else way.form
+                    yield Observation(group.case.name, form, frozenset(recorder.seen.get(stage, ())))
 
 
 def all_overloads() -> dict[str, Any]:
