@@ -1,6 +1,7 @@
 """The `opinfo` command."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -29,6 +30,8 @@ def main() -> int:
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `opinfo COMMAND --help`")
     command = parser.parse_args(sys.argv[1:2]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):  # reasons and messages may hold what the locale cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(import_module(f"opinfo.commands.{command}").main(sys.argv[2:]))
     except (BadInput, Unavailable) as error:
