@@ -41,7 +41,7 @@ def resident_megabytes(pid: int) -> float:
 def run(folder: Path, *arguments: str) -> Run:
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0.0
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
+        command = [str(Path(sys.executable).with_name("pytest")), "-q", "-p", "no:cacheprovider", *arguments]
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=CACHING)
         while process.returncode is None:
             peak = max(peak, resident_megabytes(process.pid))
