@@ -51,7 +51,7 @@ def measure(backend: str, record: str, is_batched: bool, folder: str) -> Measure
     # Inductor keeps its precompiled headers in the temporary folder, whatever its cache is set to.
     os.environ["TMPDIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.tempdir = folder
     from opinfo import adapters, expectations_file
-    from opinfo.checking.runner import Job
+    from opinfo.checking.job import Job
     from opinfo.settings import Settings
     from opinfo.suite import Suite
 

@@ -9,6 +9,8 @@ import torch
 
 from opinfo.dtypes import ALL
 
+_NO_CONTEXT = nullcontext()
+
 
 class Backend:
     """Subclass this and set `name` and `device`; everything else has a default. See docs/backends.md."""
@@ -49,7 +51,7 @@ class Backend:
 
     def context(self) -> AbstractContextManager[Any]:
         """Entered around all that runs on this backend, backward included, and never around the reference."""
-        return nullcontext()
+        return _NO_CONTEXT
 
     def describe(self) -> dict[str, str]:
         """The device's name under "device", and versions. They go in the header, and `when` can test them."""

@@ -26,6 +26,14 @@ class Why(StrEnum):
 POSTPONED = frozenset({Why.SKIPPED, Why.DESELECTED, Why.LARGE, Why.MEMORY, Why.ABANDONED, Why.CPU_CRASHED})
 
 
+class Fault(NamedTuple):
+    """How a sample failed."""
+
+    outcome: str
+    stage: str
+    message: str
+
+
 class Failure(NamedTuple):
     sample: str
     outcome: str  # one of names.FAILURES
@@ -61,6 +69,10 @@ class Tally:
     @property
     def checked(self) -> int:
         return len(self.passed) + len(self.failures)
+
+    @property
+    def first_fault(self) -> Fault | None:
+        return next((Fault(each.outcome, each.stage, each.message) for each in self.failures), None)
 
 
 @dataclass(kw_only=True)

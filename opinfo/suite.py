@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opinfo import adapters, catalogue, dtypes, expectations_file, names
 from opinfo.adapters import Adapter
 from opinfo.backend import Backend
-from opinfo.checking.runner import Job
+from opinfo.checking.job import Job
 from opinfo.errors import BadInput, Unavailable
 from opinfo.expectations import Entry, apply_xfails
 from opinfo.isolation.host import Setup

@@ -13,9 +13,10 @@ from opinfo import dtypes
 from opinfo.authoring.signature import REQUIRED, Parameter, candidates, signatures
 from opinfo.authoring.table_file import arguments_source, dtypes_source, file_source, record_source
 from opinfo.catalogue import Table
+from opinfo.checking.job import Job
 from opinfo.checking.progress import Progress
 from opinfo.checking.reference import evaluate, is_refusal, reference_function
-from opinfo.checking.runner import Job, PlainCpu, Runner
+from opinfo.checking.runner import PlainCpu, Runner
 from opinfo.errors import BadInput, unknown
 from opinfo.isolation.host import Host
 from opinfo.records import Case, OpInfo

@@ -8,20 +8,19 @@ where that one stopped.
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from opinfo.backend import Backend, Compiler
 from opinfo.catalogue import Table
-from opinfo.checking.judge import Fault
+from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.program import CompilingDevice, call_of
 from opinfo.checking.progress import Progress
 from opinfo.checking.reference import Reference
-from opinfo.checking.runner import DeviceLost, Job, Runner
+from opinfo.checking.runner import Runner
 from opinfo.checking.sample import Sample
 from opinfo.errors import BadInput, Fallback, summarize
 from opinfo.names import row_of
-from opinfo.outcomes import Tally
+from opinfo.outcomes import Fault, Tally
 
 # Quarters find one failure in as many programs as halves do, and many failures in fewer.
 _PARTS = 4
@@ -64,21 +63,10 @@ class BatchRunner(Runner):
                     self._record(sample, self._settled[sample.name])
         yield from tallies
 
-    def _check(self, sample: Sample, reference: Reference) -> None:
+    def _take(self, sample: Sample, reference: Reference) -> None:
         if sample.inputs.case.is_large:  # too much memory to keep waiting
-            return super()._check(sample, reference)
+            return super()._take(sample, reference)
         self._calls.setdefault(call_of(sample), []).append(_Waiting(sample, reference, self.tally))
-
-    def check_one(self, sample: Sample, reference: Reference) -> Tally:
-        self.tally = Tally()
-        with self.watching_warnings(), suppress(BadInput):
-            super()._check(sample, reference)
-        return self.tally
-
-    def _recall(self, sample: Sample, reference: Reference) -> None:
-        if sample.inputs.case.is_large:
-            return super()._recall(sample, reference)
-        self._check(sample, reference)
 
     def _batches(self) -> Iterator[Sequence[_Call]]:
         """A call that must raise, needs several runs of its own or is known to stop a program goes alone."""
@@ -156,11 +144,11 @@ class BatchRunner(Runner):
         self.device.forget()
         self.tally = tally = Tally()
         try:
-            super()._check(waiting.sample, waiting.reference)
+            self._check(waiting.sample, waiting.reference)
         except BadInput as error:
             self._note_problem(row_of(name), error)
         if tally.checked:
-            self._remember({name: next((Fault(f.outcome, f.stage, f.message) for f in tally.failures), None)})
+            self._remember({name: tally.first_fault})
         else:
             self._excused.add(name)
             waiting.tally.add(tally)

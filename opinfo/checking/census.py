@@ -4,8 +4,9 @@ import torch
 
 from opinfo import dtypes
 from opinfo.catalogue import Table
+from opinfo.checking.job import Job
 from opinfo.checking.progress import Progress
-from opinfo.checking.runner import Job, PlainCpu, Runner
+from opinfo.checking.runner import PlainCpu, Runner
 from opinfo.sampling.plan import Plan, rows_in
 
 

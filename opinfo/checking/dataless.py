@@ -8,15 +8,13 @@ import torch
 
 from opinfo.backend import Backend
 from opinfo.catalogue import Table
+from opinfo.checking.job import Job
 from opinfo.checking.judge import judge_without_data
 from opinfo.checking.progress import Progress
 from opinfo.checking.reference import Reference, evaluate
-from opinfo.checking.runner import Job, Runner
+from opinfo.checking.runner import Runner
 from opinfo.checking.sample import Sample
 from opinfo.outcomes import Why
-from opinfo.records import Case
-from opinfo.sampling.fewer import is_flavoured
-from opinfo.sampling.ways import Way
 
 
 def _identity(like: torch.Tensor) -> torch.Tensor:
@@ -31,11 +29,6 @@ class DatalessRunner(Runner):
     def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job) -> None:
         super().__init__(backend, progress, table, job)
         self.judge = judge_without_data
-
-    def _beyond_backend(self, case: Case, way: Way) -> str | None:
-        if is_flavoured(case) or way.form in ("repeat", "reseed"):
-            return "only values set it apart"
-        return super()._beyond_backend(case, way)
 
     def _check(self, sample: Sample, reference: Reference) -> None:
         failures = self.tally.failures

@@ -21,6 +21,7 @@ from opinfo.sampling.values import Array
 # Makes the call on these CPU tensors, with float dtypes among the arguments widened or not.
 Evaluate = Callable[[list[torch.Tensor], bool], Result]
 Slack = tuple[float, float]  # the rtol and atol of a backend's tolerance entry
+Key = tuple[list[int], list[bytes]]  # some outputs, and the bits of each
 
 _COARSENESS = {dtype: (torch.finfo(dtype).eps, dtype.is_complex) for dtype in INEXACT}
 
@@ -29,6 +30,10 @@ def _widen(tensor: torch.Tensor) -> torch.Tensor:
     if tensor.is_floating_point():
         return tensor.double()
     return tensor.to(torch.complex128) if tensor.is_complex() else tensor
+
+
+def _key_of(result: Result, outputs: list[int]) -> Key:
+    return outputs, [bits(result.leaves[output]) for output in outputs]
 
 
 class WrongElement(NamedTuple):
@@ -59,7 +64,8 @@ class Expected:
         self._is_rounded = (self._is_gradient or record.accuracy != "exact") and bool(self._inexact_outputs)
         self._budgets: dict[int, Budget] = {}
         # Results already found right. Most samples of a case give the very same bytes, and need no arithmetic.
-        self._accepted: list[tuple[int, bytes]] = []
+        self._accepted: list[Key] = []
+        self._all_outputs = list(range(len(cpu.leaves)))
         self.largest_error = 0.0
         self.last_wrong: WrongElement | None = None
 
@@ -67,7 +73,7 @@ class Expected:
         if not record.check:
             self._truth = (self._from_outside() if ask_oracle else None) or self._from_float64() or cpu
             if self._truth is cpu or not self._is_rounded:
-                self._accepted += self._keys(self._truth, range(len(cpu.leaves)))
+                self._accepted.append(_key_of(self._truth, self._all_outputs))
         self.is_independent = self._truth is not cpu or bool(record.check or record.reference)
 
     def _from_outside(self) -> Result | None:
@@ -117,10 +123,6 @@ class Expected:
             return None
         return Result(wide.structure, [w if c.dtype in INEXACT or self._invariants else c for w, c in pairs])
 
-    def _keys(self, result: Result, outputs: Sequence[int]) -> list[tuple[int, bytes]]:
-        contents = map(bits, result.leaves)
-        return [(-1, b"".join(contents))] if self._invariants else list(zip(outputs, contents))  # noqa: B905
-
     def _comparable(self, result: Result) -> list[torch.Tensor]:
         """The outputs, or the record's invariants of them."""
         if not self._invariants:
@@ -138,13 +140,13 @@ class Expected:
         except Exception as error:
             raise BadInput(f"its `invariants` fail on the reference: {summarize(error)}") from error
 
-    def difference(self, actual: Result, slack: Slack | None, outputs: Sequence[int] | None = None) -> str | None:
+    def difference(self, actual: Result, slack: Slack | None, outputs: list[int] | None = None) -> str | None:
         """How the values differ, given the right shapes and dtypes. `outputs` says which ones `actual` holds."""
         if check := self.inputs.record.check:
             return self._checked(check, actual)
-        outputs = range(len(actual.leaves)) if outputs is None else outputs
-        keys = self._keys(actual, outputs)
-        if all(map(self._accepted.__contains__, keys)):
+        outputs = self._all_outputs if outputs is None else outputs
+        key = outputs, list(map(bits, actual.leaves))
+        if key in self._accepted:
             return None
         truths = self._truths
         try:
@@ -153,15 +155,14 @@ class Expected:
             return f"the result is no valid answer: {summarize(error)}"
         for output, leaf in zip(range(len(truths)) if self._invariants else outputs, leaves, strict=True):
             if difference := self._leaf_difference(output, leaf, slack):
-                if self._truth is not self.cpu and keys == self._cpu_keys(outputs):
+                if self._truth is not self.cpu and key == _key_of(self.cpu, outputs):
                     difference += "\nThe CPU itself is wrong here: on contiguous inputs it gives the same values."
                 return f"{self._label(output)}{difference}"
         if slack is None:
-            self._accepted += [key for key in keys if key not in self._accepted]
+            self._accepted.append(key)
+            if self._is_gradient and len(outputs) > 1:  # each is asked for alone too
+                self._accepted += [([output], [content]) for output, content in zip(*key, strict=True)]
         return None
-
-    def _cpu_keys(self, outputs: Sequence[int]) -> list[tuple[int, bytes]]:
-        return self._keys(Result("", [self.cpu.leaves[output] for output in outputs]), outputs)
 
     def _label(self, output: int) -> str:
         if self._is_gradient:

@@ -10,7 +10,7 @@ from opinfo.checking.trial import differentiable_outputs
 from opinfo.records import Function, OpInfo, T
 from opinfo.sampling import layouts, values
 from opinfo.sampling.inputs import Inputs
-from opinfo.sampling.memory import Stored
+from opinfo.sampling.memory import Source, Stored
 
 Tensors = list[torch.Tensor]
 _NO_DOMAIN = OpInfo("incoming_gradient", cases=())
@@ -24,33 +24,34 @@ class GradientReference:
     """`expanded` makes the incoming gradients repeat along a dimension, as the backward of a sum does."""
 
     def __init__(self, inputs: Inputs, function: Function, expanded: bool) -> None:
-        self._on_cpu = inputs.case.result_on_cpu
-        self._stored: dict[str, list[Stored]] = {}
         leaves, outputs = _forward(inputs, function, inputs.tensors, wide=False)
         self.differentiated = [i for i, o in enumerate(outputs) if isinstance(o, torch.Tensor) and o.requires_grad]
         if not self.differentiated:
             raise NotDifferentiable
-        self.incoming = []
-        for index in self.differentiated:
-            described = T(*outputs[index].shape)
-            if expanded:
-                described = described._with(constant_along=layouts.expanded_dim("expanded_last", described.shape))
-            self.incoming.append(values.build(described, _NO_DOMAIN, outputs[index].dtype, inputs.seed, 7 + 8 * index))
+        self._sources = [_incoming(inputs, index, outputs[index], expanded) for index in self.differentiated]
+        self.incoming = [source.plain.values for source in self._sources]
         cpu = _backward(leaves, [outputs[index] for index in self.differentiated], self.incoming)
         evaluate = partial(_evaluate, inputs, function, self.differentiated)
         self.expected = Expected(inputs, evaluate, cpu, self.incoming, repeats=expanded)
 
     def stored(self, layout: str) -> list[Stored]:
         """The incoming gradients in a layout."""
-        if layout not in self._stored:
-            self._stored[layout] = [
-                Stored(g, layouts.geometry(layout, tuple(g.shape)), self._on_cpu) for g in self.incoming
-            ]
-        return self._stored[layout]
+        return [source[layout] for source in self._sources]
+
+
+def _incoming(inputs: Inputs, index: int, output: torch.Tensor, expanded: bool) -> Source:
+    key = "incoming", index, output.shape, output.dtype, expanded
+    if key not in inputs.built:
+        described = T(*output.shape)
+        if expanded:
+            described = described._with(constant_along=layouts.expanded_dim("expanded_last", described.shape))
+        tensor = values.build(described, _NO_DOMAIN, output.dtype, inputs.seed, 7 + 8 * index)
+        inputs.built[key] = Source(Stored(tensor, None, inputs.case.result_on_cpu))
+    return inputs.built[key]
 
 
 def _forward(inputs: Inputs, function: Function, tensors: Tensors, wide: bool) -> tuple[Tensors, Tensors]:
-    tensors = [tensor.clone() for tensor in tensors]
+    tensors = list(map(torch.Tensor.clone, tensors))
     leaves = [tensors[index].requires_grad_() for index in inputs.differentiable]
     args, kwargs = inputs.bind(tensors, "cpu", wide)
     return leaves, differentiable_outputs(inputs.record.grad_of, function(*args, **kwargs))

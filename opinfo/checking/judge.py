@@ -1,7 +1,6 @@
 """Decide a trial's outcome."""
 
 import re
-from typing import NamedTuple
 
 import torch
 
@@ -9,16 +8,12 @@ from opinfo.checking.expected import Expected, Slack
 from opinfo.checking.result import Result, as_tensors
 from opinfo.checking.trial import Trial
 from opinfo.errors import Fallback, summarize
+from opinfo.outcomes import Fault
 from opinfo.sampling.layouts import Geometry
 from opinfo.sampling.memory import bits
 
+_CPU = torch.device("cpu")
 _OUT_OF_MEMORY = re.compile(r"out of (\w+ )?memory|can't allocate memory|bad_alloc", re.IGNORECASE)
-
-
-class Fault(NamedTuple):
-    outcome: str
-    stage: str
-    message: str
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -110,7 +105,7 @@ def _wrong_kind(trial: Trial, actual: Result, cpu: Result) -> str | None:
     for output, leaf in enumerate(actual.leaves):
         if message := _wrong_shape_or_dtype(leaf, cpu.leaves[output]):
             return f"output {output}: {message}" if len(cpu.leaves) > 1 else message
-    wanted = torch.device("cpu") if trial.sample.inputs.case.result_on_cpu else trial.device.torch_device
+    wanted = _CPU if trial.sample.inputs.case.result_on_cpu else trial.device.torch_device
     for device in trial.devices:
         if device != wanted and (device.type != wanted.type or wanted.index not in (None, device.index or 0)):
             return f"the result is on {device}, expected {wanted}"
@@ -138,9 +133,9 @@ def _side_effect(trial: Trial) -> str | None:
     for index, stored in enumerate(trial.stored):
         buffer = trial.buffers[index]
         if index not in trial.sample.written:
-            if not stored.is_intact(buffer) or trial.tensors[index].shape != stored.values.shape:
+            if not stored.is_intact(buffer) or trial.tensors[index].shape != stored.shape:
                 return f"the call changed {_operand_name(trial, index)}, or the memory around it"
-        elif stored.geometry and buffer.shape == stored.buffer.shape and not trial.sample.inputs.record.reads_strides:
+        elif stored.geometry and buffer.shape == stored.buffer_shape and not trial.sample.inputs.record.reads_strides:
             if trial.sample.way.form == "out" and _was_restrided(trial.tensors[index], stored.geometry):
                 return f"the call changed the strides of the out= tensor to {trial.tensors[index].stride()}"
             if not stored.keeps_guards(buffer):

@@ -2,8 +2,9 @@
 
 import math
 import re
-from dataclasses import replace
-from functools import partial
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import torch
 
@@ -19,13 +20,14 @@ from opinfo.outcomes import LeftOut, Why
 from opinfo.records import Case, Function, OpInfo
 from opinfo.sampling import layouts
 from opinfo.sampling.forms import forms_of
-from opinfo.sampling.inputs import Inputs
+from opinfo.sampling.inputs import Built, Inputs
 from opinfo.sampling.memory import GUARD, Stored
 from opinfo.sampling.ways import Way
 
 _LACKS_KERNEL = re.compile(r"not implemented (for|on) '|Could not run '|compiled with|requires compiling PyTorch")
 # Two draws that differ in this many elements on the CPU do not coincide by chance elsewhere.
 _ENOUGH_RANDOMNESS = 32
+_MAY_NOT_EXIST = {"method", "operator", "out"}
 
 
 def lacks_kernel(error: Exception) -> bool:
@@ -44,12 +46,13 @@ def reference_function(record: OpInfo) -> Function:
 
 
 def evaluate(inputs: Inputs, function: Function, tensors: list[torch.Tensor], wide: bool) -> Result:
-    return _evaluate(inputs, function, [tensor.clone() for tensor in tensors], wide)
+    return _evaluate(inputs, function, list(map(torch.Tensor.clone, tensors)), wide)
 
 
 def _evaluate(inputs: Inputs, function: Function, tensors: list[torch.Tensor], wide: bool = False) -> Result:
     args, kwargs = inputs.bind(tensors, "cpu", wide)
-    return result_of(with_mutated(function(*args, **kwargs), tensors, inputs.mutated))
+    returned = function(*args, **kwargs)
+    return result_of(with_mutated(returned, tensors, inputs.mutated) if inputs.mutated else returned)
 
 
 def supports(record: OpInfo, dtype: torch.dtype) -> bool:
@@ -67,31 +70,53 @@ def supports(record: OpInfo, dtype: torch.dtype) -> bool:
     return False
 
 
+@dataclass
+class Shared:
+    """What the cases of one row in one dtype have in common, made for the first that needs it."""
+
+    built: Built = field(default_factory=dict)
+    blanks: dict[Hashable, Stored] = field(default_factory=dict)
+    # The forms that take the row's own call and give the function's kind of result. Values do not change that.
+    agreeing_forms: set[str] = field(default_factory=set)
+
+
 class Reference:
     """One case's inputs and CPU results, computed once for all its samples."""
 
-    def __init__(self, record: OpInfo, case: Case, dtype: torch.dtype, cpu: Device, is_for_cpu: bool = False) -> None:
+    refusal: Exception | None = None
+    expected: Expected | None = None
+
+    def __init__(
+        self,
+        record: OpInfo,
+        case: Case,
+        dtype: torch.dtype,
+        cpu: Device,
+        is_for_cpu: bool = False,
+        shared: Shared | None = None,
+    ) -> None:
         """`is_for_cpu` says that the backend is the reference, whose own aliasing there is no point in asking for."""
-        self._is_for_cpu = is_for_cpu
         self.record, self.case, self._cpu = record, case, cpu
-        self.inputs = inputs = Inputs(record, case, dtype)
+        self._shared = shared = shared or Shared()
+        self.inputs = inputs = Inputs(record, case, dtype, built=shared.built)
         self._forms = forms_of(record)
         self._function = reference_function(record)
         self._probed: dict[str, Result | Exception] = {}
         self._blanks: dict[str, list[Stored]] = {}
         self._gradients: dict[bool, GradientReference | Exception] = {}
-        self.refusal: Exception | None = None
-        self.expected: Expected | None = None
 
-        tensors = [tensor.clone() for tensor in inputs.tensors]
+        tensors = list(map(torch.Tensor.clone, inputs.tensors))
         try:
             self.result = _evaluate(inputs, self._function, tensors)
         except Exception as error:
             self.refusal = _without_frames(error)
             return
-        self._aliases = aliases(self.result.leaves, tensors)
+        found = aliases(self.result.leaves, tensors)
         # Copies between host and device are no-ops on the CPU, and a user's reference need not alias as the op does.
-        self._checks_aliases = not (case.result_on_cpu or record.reference or any(o.on_cpu for o in case.operands))
+        self._aliases = None if case.result_on_cpu or record.reference or inputs.has_cpu_operand else found
+        self._is_view = bool(found) and not inputs.mutated
+        self._is_for_cpu = is_for_cpu
+        self._depends_on_strides = record.checks_strides or record.reads_strides
 
     def accept(self) -> None:
         """Work out the expected values, once it is clear that the case is wanted."""
@@ -103,40 +128,31 @@ class Reference:
 
     def sample(self, way: Way) -> Sample | LeftOut | None:
         """None where the way turns out not to exist for this call, such as `out=` on an operator without it."""
-        inputs, expected = self.inputs, self.expected
-        if expected and way.form in ("method", "operator", "out") and isinstance(self._probe(way.form), Exception):
+        inputs, expected, form = self.inputs, self.expected, way.form
+        if expected and form in _MAY_NOT_EXIST and not self._exists(form):
             return None
-        function = self._forms.get(way.form) or self._forms["function"]
-        name = f"{self.case.name}/{way.name}"
-        sample = Sample(name, way, inputs, function, inputs.stored(way.layout, way.only), (), inputs.mutated)
-        if way.form == "inplace":
-            sample.written = [0, *inputs.mutated]
+        function = self._forms.get(form) or self._forms["function"]
+        written = [0, *inputs.mutated] if form == "inplace" else inputs.mutated
+        operands = inputs.stored(way.layout, way.only)
+        sample = Sample(f"{self.case.name}/{way.name}", way, inputs, function, operands, (), written)
         if expected is None:
             return self._refused(sample)
-        sample.expected = expected
-        sample.aliases = self._aliases if self._checks_aliases else None
-        match way.form:
+        sample.expected, sample.aliases = expected, self._aliases
+        match form:
             case "function":
                 sample.is_independent = expected.is_independent or way.layout != "contiguous"
-                return self._in_own_layout(sample)
-            case "method" | "operator":
-                return self._in_own_layout(sample)
-            case "inplace":
-                return self._in_place(sample)
             case "out":
                 return self._out(sample)
             case "backward":
                 return self._backward(sample)
+            case "inplace":
+                return self._in_place(sample)
             case "repeat":
                 others = Inputs(self.record, self.case, inputs.dtype, salt=1)
                 sample.decoy = replace(sample, inputs=others, operands=others.stored(way.layout))
-                return self._in_own_layout(sample)
-            case _:
-                torch.default_generator.manual_seed(0)
-                first, again = (evaluate(inputs, self._function, inputs.tensors, wide=False) for _ in range(2))
-                differing = sum(int((a != b).sum()) for a, b in zip(first.leaves, again.leaves, strict=True))
-                sample.varies_with_seed = differing >= _ENOUGH_RANDOMNESS
-                return sample
+            case "reseed":
+                return self._reseeded(sample)
+        return self._in_own_layout(sample) if self._is_view or self._depends_on_strides else sample
 
     def cpu_error(self, sample: Sample) -> Exception | None:
         """What the CPU raises for the very same call, layout included."""
@@ -146,79 +162,106 @@ class Reference:
         self._cpu.forget()
         return self._cpu.run(replace(sample, function=self.record.reference) if self.record.reference else sample)
 
+    def _exists(self, form: str) -> bool:
+        found = self._probed.get(form) or self._probe(form)
+        return found is self.result or (form != "out" and not isinstance(found, Exception))
+
     def _probe(self, form: str) -> Result | Exception:
-        if form not in self._probed:
+        """What the CPU makes of this form of the call: `self.result` itself if it is of the same kind."""
+        is_rows_call = "@" not in self.case.name
+        found: Result | Exception = self.result
+        if not (is_rows_call and form in self._shared.agreeing_forms):
             function = self._forms.get(form)
             if function is None:
                 outs = tuple(torch.empty(0, dtype=leaf.dtype) for leaf in self.result.leaves)
                 function = partial(self._function, out=outs[0] if len(outs) == 1 else outs)
             try:
-                self._probed[form] = evaluate(self.inputs, function, self.inputs.tensors, wide=False)
+                found = evaluate(self.inputs, function, self.inputs.tensors, wide=False)
             except Exception as error:
-                self._probed[form] = _without_frames(error)
-        return self._probed[form]
+                found = _without_frames(error)
+            if isinstance(found, Result) and _same_kind(found, self.result):
+                found = self.result
+                self._shared.agreeing_forms.update([form] if is_rows_call else [])
+        self._probed[form] = found
+        return found
 
     def _refused(self, sample: Sample) -> Sample | None:
         if sample.way.form == "function" and sample.way.layout in ("contiguous", "declared"):
             sample.refusal, sample.is_independent = self.refusal, bool(self.case.error)
             return sample
+        if not self.case.error and (sample.way.layout not in ("contiguous", "declared") or sample.way.form == "out"):
+            return None  # a pair of dtypes is refused before any kernel is chosen
         return _demand_refusal(sample, self.cpu_error(sample), is_independent=bool(self.case.error))
 
     def _in_own_layout(self, sample: Sample) -> Sample | None:
         """What a view or a layout-sensitive operator does depends on the strides that it is given."""
-        record = self.record
-        is_view = self._aliases and sample.way.layout != "contiguous" and not self.inputs.mutated
-        if not (record.checks_strides or record.reads_strides):
-            if is_view and self._is_for_cpu:
-                sample.aliases = None
-            if not is_view or self._is_for_cpu:
-                return sample
+        is_plain = sample.way.layout == "contiguous"
+        if is_plain and not self._depends_on_strides:
+            return sample
+        if self._is_for_cpu and not self._depends_on_strides:
+            sample.aliases = None
+            return sample
         trial = self._on_cpu(sample)
         if trial.error:
             return _demand_refusal(sample, trial.error)
         sample.strides = trial.strides
         if sample.aliases is not None:
             sample.aliases = trial.aliases
-        if record.reads_strides and sample.way.layout != "contiguous":
+        if self.record.reads_strides and not is_plain:
             result = Result(trial.structure, as_tensors(trial.leaves))
             sample.expected = Expected(self.inputs, lambda *_: result, result)
             sample.is_independent = False
         return sample
 
     def _in_place(self, sample: Sample) -> Sample | None:
-        result = self._probe("inplace")
+        result = self._probed.get("inplace") or self._probe("inplace")
         if isinstance(result, Exception):
             return _demand_refusal(sample, result) if sample.way.is_core or "+" in sample.name else None
         if sample.way.layout in layouts.EXPANDED:  # where the CPU lets this through, the result is undefined
             return _demand_refusal(sample, self.cpu_error(sample))
         if self.record.reads_strides or result.structure != "Tensor":
             return None
-        if not _same_kind(result, self.result):  # the destination keeps its dtype: `x.eq_(y)`, `half.add_(double)`
+        if result is not self.result:  # the destination keeps its dtype: `x.eq_(y)`, `half.add_(double)`
             sample.expected = Expected(self.inputs, partial(evaluate, self.inputs, sample.function), result)
             sample.is_independent = sample.expected.is_independent or sample.way.layout != "contiguous"
         sample.aliases = ((0, 0),) if result.leaves[0].numel() else ()
         return sample
 
     def _out(self, sample: Sample) -> Sample | None:
-        leaves, count = self.result.leaves, len(sample.operands)
         if self.inputs.mutated or self.record.reads_strides or "out" in self.case.kwargs:
-            return None
-        result = self._probe("out")
-        if (
-            isinstance(result, Exception)
-            or result.structure != self.result.structure
-            or not _same_kind(result, self.result)
-        ):
             return None
         kind = sample.way.call.partition("_")[2]
         if kind == "overlap":
             return self._overlapping(sample)
         if (extras := self._blanks.get(kind)) is None:
-            extras = self._blanks[kind] = [_blank(leaf, kind) for leaf in leaves]
-        if kind and kind != "empty" and not any(stored.geometry for stored in extras):
+            extras = self._blanks[kind] = self._blanks_for(kind)
+        if not extras:
             return None
-        sample.extras, sample.written = extras, range(count, count + len(leaves))
-        sample.aliases = tuple((output, count + output) for output, leaf in enumerate(leaves) if leaf.numel())
+        sample.extras = extras
+        sample.written, sample.aliases = self._written_by_out
+        return sample
+
+    def _blanks_for(self, kind: str) -> list[Stored]:
+        """Empty if the kind's layout applies to no output."""
+        found, known = [], self._shared.blanks
+        for leaf in self.result.leaves:
+            if (key := (kind, leaf.shape, leaf.dtype)) not in known:
+                known[key] = _blank(leaf, kind)
+            found.append(known[key])
+        return found if kind in ("", "empty") or any(stored.geometry for stored in found) else []
+
+    @cached_property
+    def _written_by_out(self) -> tuple[range, tuple[tuple[int, int], ...]]:
+        """The positions of the `out=` tensors, and the outputs that must be those tensors."""
+        leaves, count = self.result.leaves, len(self.inputs.tensors)
+        shared = tuple((output, count + output) for output, leaf in enumerate(leaves) if leaf.numel())
+        return range(count, count + len(leaves)), shared
+
+    def _reseeded(self, sample: Sample) -> Sample:
+        torch.default_generator.manual_seed(0)
+        first, again = (evaluate(self.inputs, self._function, self.inputs.tensors, wide=False) for _ in range(2))
+        differing = sum(int((a != b).sum()) for a, b in zip(first.leaves, again.leaves, strict=True))
+        sample.varies_with_seed = differing >= _ENOUGH_RANDOMNESS
         return sample
 
     def _overlapping(self, sample: Sample) -> Sample | None:
@@ -275,7 +318,8 @@ def _demand_refusal(sample: Sample, error: Exception | None, is_independent: boo
 
 
 def _same_kind(one: Result, other: Result) -> bool:
-    return [(t.shape, t.dtype) for t in one.leaves] == [(t.shape, t.dtype) for t in other.leaves]
+    kinds = [[(leaf.shape, leaf.dtype) for leaf in result.leaves] for result in (one, other)]
+    return one.structure == other.structure and kinds[0] == kinds[1]
 
 
 def _blank(like: torch.Tensor, kind: str) -> Stored:

@@ -1,7 +1,8 @@
 """What a call returned, taken apart for comparing."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -9,7 +10,8 @@ _is_alias_of = torch._C._is_alias_of  # type: ignore[attr-defined]
 _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
-class Result(NamedTuple):
+@dataclass(slots=True)
+class Result:
     structure: str  # such as "(Tensor, int, None)"; lists and tuples read alike
     leaves: list[torch.Tensor]
 
@@ -39,6 +41,8 @@ def as_tensors(leaves: list[Any]) -> list[torch.Tensor]:
 
 
 def result_of(returned: Any) -> Result:
+    if isinstance(returned, torch.Tensor):
+        return Result("Tensor", [returned])
     leaves: list[Any] = []
     structure = take_apart(returned, leaves)
     return Result(structure, as_tensors(leaves))

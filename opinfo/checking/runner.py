@@ -1,63 +1,31 @@
 """Check the samples of one test, row by row."""
 
-import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from opinfo import dtypes, names
+from opinfo import dtypes
 from opinfo.backend import Backend
 from opinfo.catalogue import Table, validate_row
 from opinfo.checking import wording
 from opinfo.checking.expected import Slack
-from opinfo.checking.judge import Fault, is_out_of_memory, judge, judge_seeding
+from opinfo.checking.job import DeviceLost, Job
+from opinfo.checking.judge import is_out_of_memory, judge, judge_seeding
 from opinfo.checking.progress import Progress
-from opinfo.checking.reference import Reference, is_refusal, lacks_kernel, supports
+from opinfo.checking.reference import Reference, Shared, is_refusal, lacks_kernel, supports
 from opinfo.checking.sample import Sample
+from opinfo.checking.selection import Selection
 from opinfo.checking.trial import Device, Trial
 from opinfo.errors import BadInput, summarize
-from opinfo.expectations import Entry
-from opinfo.outcomes import Failure, LeftOut, Tally, Why
+from opinfo.outcomes import Failure, Fault, LeftOut, Tally, Why
 from opinfo.records import Case
-from opinfo.sampling.fewer import few_of
-from opinfo.sampling.forms import forms_of
 from opinfo.sampling.plan import Group, Plan, rows_in
 from opinfo.sampling.values import CannotHold
 from opinfo.sampling.ways import Way
-
-# Each hang costs a whole timeout, and a row's other samples would mostly hang too.
-_HANGS_PER_ROW = 2
-
-
-@dataclass(frozen=True)
-class Job:
-    """One test, or the rest of one after its process was lost."""
-
-    record: str
-    dtype: str
-    cases: names.Patterns = ()
-    entries: tuple[Entry, ...] = ()
-    large: bool = False
-    all_samples: bool = False
-    first_row: int = 0
-    # Several processes share a test by each taking every so-manyth row.
-    row_step: int = 1
-    # The samples that cost an earlier process its life, and so are not run again. None stands for a pass.
-    settled: Mapping[str, Fault | None] = field(default_factory=dict)
-
-
-class DeviceLost(Exception):
-    """A sample left the device unusable for this process."""
-
-    def __init__(self, sample: str, fault: Fault | None) -> None:
-        super().__init__(sample, fault)
-        self.sample, self.fault = sample, fault
 
 
 class PlainCpu(Backend):
@@ -72,18 +40,13 @@ class Runner:
         # A progress of its own leaves the shared one at "reference", so that its crash is not the backend's.
         self.cpu = Device(PlainCpu(), Progress())
         self.judge: Callable[[Trial, Slack | None], Fault | None] = judge
-        self.skips = [entry for entry in job.entries if entry.kind == "skip"]
+        self._selection = Selection(backend, self.record, job)
         self.tolerances = [entry for entry in job.entries if entry.kind == "tolerance"]
         self.cannot_hold = dtypes.ALL.difference(backend.dtypes)
         self.on_failure: Callable[[Failure, Trial], None] = lambda failure, trial: None
         # Told of outcomes that no tally holds yet, to hand back in `Job.settled` if this process is lost.
         self.on_settled: Callable[[dict[str, Fault | None]], None] = lambda settled: None
         self.tally = Tally()
-        # A pattern that names derived cases or samples asks for them.
-        self._gets_few = backend.few_samples and not (job.all_samples or any("+" in c or "/" in c for c in job.cases))
-        self._few: set[str] = set()
-        is_limited = backend.layouts or backend.calls or self._gets_few or not backend.has_data
-        self._wants_all = not (job.cases or job.settled or self.skips or is_limited)
 
     def rows(self) -> Iterator[Tally]:
         """A tally for each row, from the job's first."""
@@ -126,60 +89,21 @@ class Runner:
 
     def _check_row(self, row: Case) -> None:
         validate_row(row)
-        if excuse := self._excuse_for(row):
+        if excuse := self._selection.excuse_for_row(row):
             return self._leave_out(row.name, *excuse)
-        groups: Iterable[Group] = Plan(self.record, row, self.dtype)
-        if self._gets_few:
-            groups = list(groups)
-            self._few = few_of(groups, lambda case, way: not self._beyond_backend(case, way), self.job.dtype)
+        groups = self._selection.narrow(list(Plan(self.record, row, self.dtype)), self.tally.left_out)
+        # All references, then all samples, then all trials: work of one kind runs quicker when it is not interleaved.
+        shared, references = Shared(), []
         for group in groups:
-            ways = [way for way in group.ways if self._is_wanted(group.case, way)]
-            if not ways:
-                continue
-            if reference := self._reference_for(group, ways[0]):
-                self._check_ways(reference, ways)
+            if reference := self._reference_for(group, shared):
+                references.append((reference, group.ways))
             elif group.keep == "row":
                 return
-
-    def _excuse_for(self, row: Case) -> tuple[Why, str] | None:
-        if not names.may_select_row(self.job.cases, row.name):
-            return Why.DESELECTED, ""
-        if self.dtype in self.cannot_hold:
-            return Why.CANNOT_HOLD, self.job.dtype
-        if not forms_of(self.record):
-            return Why.NO_REFERENCE, f"torch {torch.__version__} has no {self.record.name}"
-        if row.is_large:
-            return _excuse_for_large(row, self) if self.job.large else (Why.LARGE, "")
-        return None
-
-    def _is_wanted(self, case: Case, way: Way) -> bool:
-        if self._wants_all:
-            return True
-        job, name = self.job, f"{case.name}/{way.name}"
-        if not names.selects_sample(job.cases, name):
-            self._leave_out(name, Why.DESELECTED)
-        elif skip := next((entry for entry in self.skips if entry.selects(name)), None):
-            self._leave_out(name, Why.SKIPPED, skip.reason)
-        elif beyond := self._beyond_backend(case, way):
-            self._leave_out(name, Why.CANNOT_HOLD, beyond)
-        elif self._gets_few and name not in self._few:
-            self._leave_out(name, Why.FEWER)
-        elif name not in job.settled and self._hangs_in(case) >= _HANGS_PER_ROW:
-            self._leave_out(name, Why.ABANDONED)
-        else:
-            return True
-        return False
-
-    def _beyond_backend(self, case: Case, way: Way) -> str | None:
-        if way.layout != "contiguous" and not names.matches(tuple(self.backend.layouts), way.layout):
-            return f"layout {way.layout}"
-        if not names.matches(tuple(self.backend.calls), way.call.partition("@")[0]):
-            return f"call {way.form}"
-        return None
-
-    def _hangs_in(self, case: Case) -> int:
-        row, settled = names.row_of(case.name), self.job.settled.items()
-        return sum(bool(fault and fault.outcome == "timeout" and names.row_of(name) == row) for name, fault in settled)
+        for reference, samples in [(reference, self._samples(reference, ways)) for reference, ways in references]:
+            self.device.forget()
+            for sample in samples:
+                self.progress.begin(sample.name)
+                self._take(sample, reference)
 
     def _killed_the_reference(self, name: str) -> bool:
         fault = self.job.settled.get(name)
@@ -191,14 +115,14 @@ class Runner:
             self._leave_out(name, Why.CPU_CRASHED, fault.message.partition("\n")[0])
         return True
 
-    def _reference_for(self, group: Group, first: Way) -> Reference | None:
+    def _reference_for(self, group: Group, shared: Shared) -> Reference | None:
         """None where the CPU's answer makes no samples of the group."""
-        case, name = group.case, f"{group.case.name}/{first.name}"
-        if self._killed_the_reference(name):
+        case, name = group.case, f"{group.case.name}/{group.ways[0].name}"
+        if self.job.settled and self._killed_the_reference(name):
             return None
         self.progress.begin(name)
         try:
-            reference = Reference(self.record, case, self.dtype, self.cpu, self.backend.is_reference)
+            reference = Reference(self.record, case, self.dtype, self.cpu, self.backend.is_reference, shared)
         except CannotHold:
             if group.keep == "row":
                 self._leave_out(case.name, Why.NO_REFERENCE, "its literal values do not exist in this dtype")
@@ -235,43 +159,38 @@ class Runner:
             supports(self.record, other) for other in self.record.dtypes
         )
 
-    def _check_ways(self, reference: Reference, ways: list[Way]) -> None:
-        self.device.forget()
-        # All references first, then all trials: each kind of work runs quicker when it is not interleaved.
-        for sample in list(self._samples(reference, ways)):
-            self.progress.begin(sample.name)
-            if sample.name in self.job.settled:
-                self._recall(sample, reference)
-            else:
-                self._check(sample, reference)
-
-    def _samples(self, reference: Reference, ways: list[Way]) -> Iterator[Sample]:
-        sample_of = reference.sample if self.backend.has_views else partial(self._without_views, reference)
+    def _samples(self, reference: Reference, ways: Sequence[Way]) -> list[Sample]:
+        found, backend = [], self.backend
         for way in ways:
             name = f"{reference.case.name}/{way.name}"
             if self.job.settled and self._killed_the_reference(name):
                 continue
             self.progress.begin(name)
-            sample = sample_of(way)
+            sample = reference.sample(way)
             if not isinstance(sample, Sample):
                 self.tally.left_out += [sample] if sample else []
-            elif self.backend.is_reference and not sample.is_independent:
+                continue
+            if not backend.has_views:
+                self._ignore_memory(sample)
+            if not sample.is_independent and backend.is_reference:
                 self._leave_out(name, Why.ITSELF)
             elif self.cannot_hold and (beyond := self.cannot_hold & _dtypes_in(sample)):
                 self._leave_out(name, Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
             else:
-                yield sample
+                found.append(sample)
+        return found
 
-    def _without_views(self, reference: Reference, way: Way) -> Sample | LeftOut | None:
-        sample = reference.sample(way)
-        if isinstance(sample, Sample):
-            if sample.aliases or sample.strides:
-                self._leave_out(f"{sample.name} (memory)", Why.CANNOT_HOLD, "the aliasing and strides of a result")
-            sample.aliases = sample.strides = None
-        return sample
+    def _ignore_memory(self, sample: Sample) -> None:
+        if sample.aliases or sample.strides:
+            self._leave_out(f"{sample.name} (memory)", Why.CANNOT_HOLD, "the aliasing and strides of a result")
+        sample.aliases = sample.strides = None
 
-    def _recall(self, sample: Sample, reference: Reference) -> None:
-        self._record(sample, self.job.settled[sample.name])
+    def _take(self, sample: Sample, reference: Reference) -> None:
+        """Give a sample of the table its outcome."""
+        if sample.name in self.job.settled:
+            self._record(sample, self.job.settled[sample.name])
+        else:
+            self._check(sample, reference)
 
     def _check(self, sample: Sample, reference: Reference) -> None:
         slack = self._slack_for(sample.name) if self.tolerances else None
@@ -314,13 +233,3 @@ class Runner:
 def _dtypes_in(sample: Sample) -> set[torch.dtype]:
     outputs = sample.expected.cpu.leaves if sample.expected and "Tensor" in sample.expected.cpu.structure else []
     return {tensor.dtype for tensor in (*(s.values for s in sample.operands if not s.on_cpu), *outputs)}
-
-
-def _excuse_for_large(row: Case, runner: Runner) -> tuple[Why, str] | None:
-    import psutil  # slow to import, and needed only here
-
-    # The inputs and outputs of the reference and of the backend, and the bytes that are compared.
-    copies, is_widened = 9, runner.record.accuracy != "exact" and runner.dtype in dtypes.INEXACT
-    sizes = (math.prod(o.shape) * (8 if is_widened else dtypes.size_of(o.dtype_in(runner.dtype))) for o in row.operands)
-    needed, available = copies * sum(sizes), psutil.virtual_memory().available
-    return (Why.MEMORY, f"needs about {needed / 2**30:.0f} GiB") if needed > available else None

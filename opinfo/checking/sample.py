@@ -39,10 +39,12 @@ class Sample:
 
     def call(self, tensors: Sequence[torch.Tensor], device: str) -> Any:
         """On the operands, followed by any `out=` tensors."""
-        count = len(self.operands)
-        args, kwargs = self.inputs.bind(tensors[:count], device)
+        inputs = self.inputs
         if self.way.form == "out":
-            outs = tensors[count:]
-            kwargs = {**kwargs, "out": outs[0] if len(outs) == 1 else tuple(outs)}
+            count = len(self.operands)
+            args, kwargs = inputs.bind(tensors[:count], device)
+            outs = tensors[count] if len(tensors) == count + 1 else tuple(tensors[count:])
+            return self.function(*args, **kwargs, out=outs)
+        args, kwargs = inputs.bind(tensors, device)
         returned = self.function(*args, **kwargs)
-        return with_mutated(returned, tensors, self.inputs.mutated) if self.inputs.mutated else returned
+        return with_mutated(returned, tensors, inputs.mutated) if inputs.mutated else returned

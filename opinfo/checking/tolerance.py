@@ -11,7 +11,9 @@ import torch
 from opinfo.dtypes import HALVES
 from opinfo.sampling.values import Array
 
-_WIDE = {"f": np.float64, "c": np.complex128}
+_FOR_NUMPY = {torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
+_WIDE = dict.fromkeys([*HALVES, torch.float32], np.dtype("float64"))
+_WIDE |= dict.fromkeys([torch.complex32, torch.complex64], np.dtype("complex128"))
 _limits = cache(torch.finfo)
 _FLOAT32_EPS = torch.finfo(torch.float32).eps
 # How many times the CPU's own error shows that a formula cancels, within the cap that the inputs set.
@@ -20,10 +22,11 @@ _CPU_ERROR_FACTOR = 8
 
 def to_array(tensor: torch.Tensor) -> Array:
     """Floats as float64 or complex128; others as they are."""
-    if tensor.dtype is torch.complex32:
-        tensor = tensor.to(torch.complex64)
-    array = (tensor.float() if tensor.dtype in HALVES else tensor).numpy(force=True)
-    return array.astype(_WIDE[array.dtype.kind], copy=False) if array.dtype.kind in _WIDE else array
+    dtype = tensor.dtype
+    if dtype in _FOR_NUMPY:
+        tensor = tensor.to(_FOR_NUMPY[dtype])
+    array = tensor.numpy(force=True)
+    return array.astype(_WIDE[dtype]) if dtype in _WIDE else array
 
 
 def finite(magnitudes: Array) -> Array:
@@ -33,8 +36,8 @@ def finite(magnitudes: Array) -> Array:
 
 def typical(magnitudes: Array) -> float:
     """The median of the finite, non-zero magnitudes, which one huge element does not move."""
-    sample = magnitudes.ravel()
-    sample = np.sort(sample[:: len(sample) // 256 | 1])
+    sample = magnitudes.flat[:: magnitudes.size // 256 | 1]  # a copy
+    sample.sort()
     first, end = sample.searchsorted(0, "right"), sample.searchsorted(math.inf)
     return float(sample[(first + end - 1) // 2]) if end > first else 0.0
 
@@ -72,11 +75,12 @@ class Budget:
     def wrong(self, actual: Array, sensitivities: Callable[[], Iterator[Array]]) -> Array | None:
         """A mask of the elements that are out of budget, or None."""
         error = np.abs(actual - self.truth)
-        worst = (error / self._scale).max()
+        relative = error / self._scale
+        worst = relative.item(relative.argmax())  # the maximum or NaN, in a third of the time of `max`
         if not worst < math.inf:
             same = (actual == self.truth) | (np.isnan(actual) & np.isnan(self.truth))
             error = np.where(same, 0, error)
-            worst = np.where(same, 0, error / self._scale).max()
+            worst = np.where(same, 0, relative).max()
         if worst <= self._unit:
             self.largest_error = float(worst / self._eps)
             return None

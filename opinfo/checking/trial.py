@@ -22,36 +22,29 @@ class Device:
         self.backend, self.progress = backend, progress
         self.name, self.torch_device = backend.device, torch.device(backend.device)
         self.warnings: list[str] = []
-        self._stderr = None if self.torch_device.type == "cpu" else StderrTail()
+        self.stderr = None if self.torch_device.type == "cpu" else StderrTail()
         self.new_trial: Callable[[Device, Sample], Trial] = Trial
         # How a tensor comes back.
         self.fetch: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.cpu if backend.has_data else torch.detach
         # Operands are checked to be unchanged after each call, so the next sample can use them again.
-        self._placed: dict[Stored, Placed] = {}
+        self.placed: dict[Stored, Placed] = {}
 
     def forget(self) -> None:
-        self._placed.clear()
-
-    def clear_warnings(self) -> None:
-        self.warnings.clear()
-        if self._stderr:
-            self._stderr.new_lines()
+        self.placed.clear()
 
     def fallback(self) -> str | None:
         """Under `torch.ops`, and from some extensions, a warning is printed instead of raised."""
-        return self.backend.fallback(self.warnings + self._stderr.new_lines() if self._stderr else self.warnings)
+        return self.backend.fallback(self.warnings + self.stderr.new_lines() if self.stderr else self.warnings)
 
     def place(self, stored: Stored, is_written: bool = False) -> Placed:
-        if not is_written and (placed := self._placed.get(stored)):
-            return placed
         # Moving a view would compact it, so the buffer moves and the view is taken on the device.
         self.progress.stage = b"transfer"
         buffer = view = stored.buffer.to("cpu" if stored.on_cpu else self.torch_device, copy=True)
-        if stored.geometry:
+        if geometry := stored.geometry:
             self.progress.stage = b"view"
-            view = stored.geometry.view(buffer)
+            view = geometry.view(buffer)
         if not is_written:
-            self._placed[stored] = buffer, view
+            self.placed[stored] = buffer, view
         return buffer, view
 
     def run(self, sample: Sample, seed: int | None = None) -> "Trial":
@@ -107,32 +100,29 @@ class Device:
 class Trial:
     """One run of a sample. Its steps are called inside the backend's context."""
 
-    error: Exception | None = None
-    stage = "call"
-    fallback: str | None = None
-    gradients: Sequence[torch.Tensor | None] = ()
-    strides: list[tuple[int, ...]] | None = None
-
     def __init__(self, device: Device, sample: Sample) -> None:
         self.device, self.sample = device, sample
         self.stored = [*sample.operands, *sample.extras]
+        self.error: Exception | None = None
+        self.stage = "call"
+        self.fallback: str | None = None
+        self.gradients: Sequence[torch.Tensor | None] = ()
+        self.strides: list[tuple[int, ...]] | None = None
 
     def place(self) -> None:
-        sample = self.sample
+        device, sample = self.device, self.sample
         self.buffers: list[torch.Tensor] = []
         self.tensors: list[torch.Tensor] = []
         for index, stored in enumerate(self.stored):
-            buffer, view = self.device.place(stored, index in sample.written)
+            is_written = index in sample.written
+            buffer, view = (not is_written and device.placed.get(stored)) or device.place(stored, is_written)
             self.buffers.append(buffer)
             self.tensors.append(view)
         for index in sample.requires_grad:
             self.tensors[index] = self.tensors[index].detach().requires_grad_()
         if sample.way.call == "out_overlap" and (geometry := self.stored[-1].geometry):
             self.tensors[-1] = geometry.view(self.buffers[0])
-
-    @property
-    def arguments(self) -> list[torch.Tensor]:
-        return self.tensors[: len(self.sample.operands)] if self.sample.requires_grad else self.tensors
+        self.arguments = self.tensors[: len(sample.operands)] if sample.requires_grad else self.tensors
 
     def function(self, *tensors: torch.Tensor) -> Any:
         return self.sample.call(tensors, self.device.name)
@@ -140,7 +130,9 @@ class Trial:
     def call(self) -> Any:
         device = self.device
         device.progress.stage = b"call"
-        device.clear_warnings()
+        device.warnings.clear()
+        if device.stderr:
+            device.stderr.new_lines()
         return device.backend.run(self.function, self.arguments)
 
     def finish(self, returned: Any) -> None:

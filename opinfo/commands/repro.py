@@ -7,12 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 from opinfo import settings
-from opinfo.checking.judge import Fault
-from opinfo.checking.runner import DeviceLost
+from opinfo.checking.job import DeviceLost
 from opinfo.errors import BadInput
 from opinfo.isolation.host import Host
 from opinfo.isolation.worker import Lost, Worker
-from opinfo.outcomes import Failure
+from opinfo.outcomes import Failure, Fault
 from opinfo.repro import causes, script
 from opinfo.repro.draft import Attempt, Draft, attempt, first_draft
 from opinfo.repro.shrink import shrink

@@ -14,8 +14,8 @@ from multiprocessing.connection import Connection
 
 import torch
 
+from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.progress import Progress
-from opinfo.checking.runner import DeviceLost, Job
 from opinfo.errors import BadInput, Unavailable
 from opinfo.isolation.host import Host, Setup
 from opinfo.outcomes import Tally

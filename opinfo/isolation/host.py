@@ -13,8 +13,9 @@ from opinfo.adapters import Adapter
 from opinfo.backend import Compiler
 from opinfo.checking.batching import BatchRunner
 from opinfo.checking.dataless import DatalessRunner
+from opinfo.checking.job import Job
 from opinfo.checking.progress import Progress
-from opinfo.checking.runner import Job, Runner
+from opinfo.checking.runner import Runner
 from opinfo.errors import BadInput, Unavailable, summarize
 
 

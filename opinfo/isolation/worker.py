@@ -15,14 +15,13 @@ from typing import Any
 
 import torch
 
-from opinfo.checking.judge import Fault
+from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.progress import Progress
-from opinfo.checking.runner import DeviceLost, Job
 from opinfo.checking.trial import Trial
 from opinfo.errors import Unavailable
 from opinfo.isolation import child
 from opinfo.isolation.host import Host, Setup
-from opinfo.outcomes import Failure, Tally
+from opinfo.outcomes import Failure, Fault, Tally
 
 _LEAST_SETUP_SECONDS = 120
 _CRASH_LOG_LINES = 8

@@ -13,7 +13,7 @@ from opinfo.outcomes import Failure
 from opinfo.plugin import explain
 
 if TYPE_CHECKING:
-    from opinfo.checking.runner import Job
+    from opinfo.checking.job import Job
     from opinfo.checking.trial import Trial
     from opinfo.suite import Suite, Test
 

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opinfo import dtypes, names
-from opinfo.checking.judge import Fault
+from opinfo.checking.job import Job
 from opinfo.checking.reference import Reference
-from opinfo.checking.runner import Job, Runner
+from opinfo.checking.runner import Runner
 from opinfo.checking.sample import Sample
 from opinfo.checking.tolerance import to_array
 from opinfo.errors import BadInput, summarize, unknown
 from opinfo.isolation.host import Host
+from opinfo.outcomes import Fault
 from opinfo.records import Case, OpInfo, T
 from opinfo.sampling import layouts
 from opinfo.sampling.inputs import Inputs
@@ -131,5 +132,4 @@ def attempt(host: Host, draft: Draft) -> Attempt:
         return Attempt(None, is_valid=False)
     runner, reference, sample = made
     tally = runner.check_one(sample, reference)
-    fault = next((Fault(f.outcome, f.stage, f.message) for f in tally.failures), None)
-    return Attempt(fault, summarize(sample.refusal) if sample.refusal else "", bool(tally.checked))
+    return Attempt(tally.first_fault, summarize(sample.refusal) if sample.refusal else "", bool(tally.checked))

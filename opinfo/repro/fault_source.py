@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from opinfo.checking.judge import Fault
+from opinfo.outcomes import Fault
 from opinfo.repro.call_source import CallSource, host_tensor
 from opinfo.source import Code, literal
 

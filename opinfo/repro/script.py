@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from opinfo.backend import Backend
-from opinfo.checking.judge import Fault
 from opinfo.isolation.host import Host
+from opinfo.outcomes import Fault
 from opinfo.repro.draft import Draft, sample_of
 from opinfo.repro.fault_source import FaultSource
 

@@ -26,8 +26,12 @@ def few_of(groups: Sequence[Group], is_possible: Callable[[Case, Way], bool], dt
             name = f"{case.name}/{way.name}"
             if way.name in always and (case.name == row.name or is_flavoured(case)):
                 few.add(name)
-            elif not is_flavoured(case) and is_possible(case, way):
-                by_kind.setdefault(way.form if case.name == row.name else "derived", []).append(name)
+            elif is_flavoured(case) or not is_possible(case, way):
+                continue
+            elif case.name == row.name:
+                by_kind.setdefault(way.form, []).append(name)
+            elif way.layout == plain.layout and way.form != "out":
+                by_kind.setdefault("derived", []).append(name)
 
     def shuffled(name: str) -> int:
         return int.from_bytes(hashlib.blake2s(f"{row.name} {dtype} {name}".encode(), digest_size=4).digest())

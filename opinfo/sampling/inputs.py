@@ -1,39 +1,71 @@
 """A case's tensors, built once and shared by all its samples."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 
 from opinfo import dtypes
-from opinfo.names import row_of
-from opinfo.records import DEVICE, DTYPE, Case, OpInfo, T, substitute
+from opinfo.names import LAYOUTS, row_of
+from opinfo.records import DEVICE, DTYPE, Case, OpInfo, Placeholder, T, substitute
 from opinfo.sampling import layouts, values
 from opinfo.sampling.layouts import Geometry
-from opinfo.sampling.memory import Stored
+from opinfo.sampling.memory import Source, Stored
+
+# The tensors of one row in one dtype, by what they were made from. Its cases have many in common.
+Built = dict[Hashable, Source]
+_OPEN_KINDS = {T, Placeholder, torch.dtype}
 
 
 def _is_open(value: Any) -> bool:
     """Whether an argument differs between the backend, the reference and the float64 reference."""
-    if type(value) in (list, tuple):
-        return any(map(_is_open, value))
-    return type(value) is T or value is DEVICE or value is DTYPE or isinstance(value, torch.dtype)
+    kind = type(value)
+    return any(map(_is_open, value)) if kind is tuple or kind is list else kind in _OPEN_KINDS
+
+
+def _build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, index: int) -> Source:
+    dtype = operand.dtype_in(dtype)
+    tensor = values.build(operand, record, dtype, seed, index)
+    if operand.declares_layout:
+        geometry = layouts.declared(operand)
+        tensor = _equal_where_shared(tensor, geometry) if geometry else tensor
+        return Source(Stored(tensor, geometry, operand.on_cpu), refuses=LAYOUTS)
+    refuses: tuple[str, ...] = layouts.EXPANDED if operand.constant_along is None else ()
+    return Source(Stored(tensor, None, operand.on_cpu), refuses if dtype.is_complex else refuses + layouts.CONJUGATE)
+
+
+def _equal_where_shared(tensor: torch.Tensor, geometry: Geometry) -> torch.Tensor:
+    """Of the elements that a view keeps in one place, each gets the value of the first."""
+    places = geometry.view(torch.arange(geometry.buffer_size)).numpy().ravel()
+    first = np.empty(geometry.buffer_size, np.int64)
+    first[places[::-1]] = np.arange(len(places))[::-1]
+    return tensor.take(torch.from_numpy(first[places].reshape(geometry.shape)))
 
 
 class Inputs:
-    def __init__(self, record: OpInfo, case: Case, dtype: torch.dtype, salt: int = 0) -> None:
+    def __init__(
+        self, record: OpInfo, case: Case, dtype: torch.dtype, salt: int = 0, built: Built | None = None
+    ) -> None:
         self.record, self.case, self.dtype = record, case, dtype
         self.seed = zlib.crc32(f"{record.id} {row_of(case.name)} {dtype}".encode(), salt)
+        self.built = built = {} if built is None else built
         self.mutated: list[int] = []
-        self.tensors = []
+        self.has_cpu_operand = False
+        self.tensors: list[torch.Tensor] = []
+        self._sources: list[Source] = []
+        self._plain: list[Stored] = []
         for index, operand in enumerate(case.operands):
-            self.tensors.append(self._build(operand, index))
+            if (source := built.get((operand, index))) is None:
+                source = built[operand, index] = _build(operand, record, dtype, self.seed, index)
+            self._sources.append(source)
+            self._plain.append(source.plain)
+            self.tensors.append(source.plain.values)
             if operand.mutated:
                 self.mutated.append(index)
-        self._stored: dict[tuple[int, Geometry | None], Stored] = {}
-        self._laid_out: dict[tuple[str, int | None], list[Stored]] = {}
+            self.has_cpu_operand |= operand.on_cpu
         # The usual call has its tensors first and nothing else to fill in.
         rest = case.args[len(case.operands) :]
         is_usual = (
@@ -41,33 +73,14 @@ class Inputs:
         )
         self._rest = rest if is_usual else None
 
-    def _build(self, operand: T, index: int) -> torch.Tensor:
-        tensor = values.build(operand, self.record, operand.dtype_in(self.dtype), self.seed, index)
-        if operand.declares_layout and (geometry := layouts.declared(operand)):
-            # Where elements share memory they must share a value.
-            return geometry.view(Stored(tensor, geometry).buffer).resolve_conj().contiguous().clone()
-        return tensor
-
     def stored(self, layout: str, only: int | None = None) -> list[Stored]:
         """The operands, with the layout given to one of them or to all that can take it."""
-        if (found := self._laid_out.get((layout, only))) is not None:
-            return found
-        found = self._laid_out[layout, only] = []
-        for index, operand in enumerate(self.case.operands):
-            tensor, geometry = self.tensors[index], None
-            if operand.declares_layout:
-                geometry = layouts.declared(operand)
-            elif only is None or only == index:
-                geometry = layouts.geometry(layout, operand.shape)
-                if geometry and (
-                    (geometry.conj and not tensor.is_complex())
-                    or (layout in layouts.EXPANDED and operand.constant_along is None)
-                ):
-                    geometry = None
-            stored = self._stored.get((index, geometry))
-            if stored is None:
-                stored = self._stored[index, geometry] = Stored(tensor, geometry, operand.on_cpu)
-            found.append(stored)
+        if layout == "contiguous":
+            return self._plain
+        if only is None:
+            return [source[layout] for source in self._sources]
+        found = self._plain.copy()
+        found[only] = self._sources[only][layout]
         return found
 
     def bind(self, tensors: Sequence[Any], device: str, wide: bool = False) -> tuple[Sequence[Any], dict[str, Any]]:

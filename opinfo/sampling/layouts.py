@@ -15,6 +15,7 @@ Shape = tuple[int, ...]
 # Odd, so that a kernel that assumes aligned vector loads is caught too.
 _OFFSET = 3
 EXPANDED = ("expanded", "expanded_last")
+CONJUGATE = ("conj", "conj_transposed")
 
 
 class Geometry(NamedTuple):

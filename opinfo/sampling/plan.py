@@ -13,7 +13,7 @@ from opinfo.records import Case, OpInfo, T
 from opinfo.sampling import values
 from opinfo.sampling.forms import forms_of, may_take_out
 from opinfo.sampling.layouts import EXPANDED, expanded_dim
-from opinfo.sampling.ways import Operand, Way, expanded_ways, takes, way, ways_for
+from opinfo.sampling.ways import Operand, Way, expanded_ways, kernel_ways, takes, way, ways_for
 
 # What `without` can name.
 DERIVATIONS = (*values.FLAVOURS, "values", "scalar", "mixed", "errors", "layouts", "expanded", "out", "backward")
@@ -31,7 +31,7 @@ _DTYPE_ORDER = list(dtypes.BY_NAME.values())
 # Past this many elements a sample's cost is its data, not its overhead.
 _BIG = 4096
 _ROTATION = 4
-_WAYS_PER_FLAVOUR = 6
+_WAYS_PER_DERIVED_CASE = 6
 
 
 class Group(NamedTuple):
@@ -126,6 +126,14 @@ class Plan:
         start = (self.turn // _ROTATION + self.turn + salt) % len(choices)
         return [*choices[start:], *choices[:start]][: 2 if self.is_full else 1]
 
+    def _spaced(self, ways: tuple[Way, ...], derivation: str) -> tuple[Way, ...]:
+        """A few of the ways for a derived case. They cost far less than its reference."""
+        if not ways:
+            return ()
+        count = 1 if self.is_big or not self.is_lead else _WAYS_PER_DERIVED_CASE
+        start = (self.turn + _turn(derivation)) % len(ways)
+        return (ways[start:] + ways[:start])[:: len(ways) // count + 1]
+
     def _expanded(self) -> Iterator[Group]:
         for layout in EXPANDED:
             if ways := self._thin(expanded_ways(layout, self.operands, self.forms)):
@@ -142,13 +150,10 @@ class Plan:
         flavours = list(filter(self._gets, values.flavours_for(self.record.accuracy, self.dtype)))
         if not flavours or not any(is_free) or self.is_empty or self.record.random or "values" in self.omitted:
             return
-        # Further ways reach the strided and in-place kernels, and cost far less than the values' own reference.
-        others = [w for w in self.ways[1:] if w.form in ("function", "inplace", "out") and w.call != "out_overlap"]
+        others = kernel_ways(self.plain, self.operands, self.forms)
         gradient = [each for each in self.ways if each.name == f"{self.plain}/backward"]
         for flavour in flavours:
-            count = 1 if self.is_big or not self.is_lead else _WAYS_PER_FLAVOUR
-            spaced = others[(self.turn + _turn(flavour)) % len(others) :] + others if others else []
-            ways = [self.ways[0], *spaced[: len(others) : len(others) // count + 1 if others else 1]]
+            ways = [self.ways[0], *self._spaced(others, flavour)]
             # Gradients at kinks and in saturation. A norm or a variance of equal values has none.
             has_gradient = flavour == "scaled" or (flavour == "ties" and self.record.accuracy != "accumulated")
             ways += gradient if has_gradient and self.is_full and not self.is_big else []
@@ -176,8 +181,12 @@ class Plan:
         operands = [replacement if other == index else operand for other, operand in enumerate(self.row.operands)]
         return self.row.derive(f"{suffix}@{index}", operands)
 
-    def _basic_ways(self, *calls: str) -> list[Way]:
-        return [way(self.plain, call) for call in ("function", *calls) if call in self.forms]
+    def _promoting_ways(self, case: Case, forms: frozenset[str]) -> list[Way]:
+        """A kernel that converts an operand as it reads it has a dense and a strided version of its own."""
+        plain = [way(self.plain, call) for call in ("function", "operator", "inplace") if call in forms]
+        others = kernel_ways(self.plain, tuple(map(self._describe, case.operands)), forms)
+        names = {each.name for each in plain}
+        return plain + [each for each in self._spaced(others, case.name) if each.name not in names]
 
     def _mixed(self) -> Iterator[Group]:
         # Changing the first of two operands would repeat the test of the partner dtype.
@@ -186,7 +195,7 @@ class Plan:
         pairs = [(index, dtype) for dtype in _DTYPE_ORDER if dtype != self.dtype for index in indices]
         for index, dtype in self._some(pairs, 0):
             case = self._replacing(dtypes.name_of(dtype), index, self.row.operands[index]._with(mixed_dtype=dtype))
-            yield Group(case, self._basic_ways("inplace"), "either")
+            yield Group(case, self._promoting_ways(case, self.forms - {"operator"}), "either")
 
     def _scalars(self) -> Iterator[Group]:
         record = self.record
@@ -200,8 +209,8 @@ class Plan:
         pairs = [(index, kind) for kind in kinds for index in indices]
         for index, kind in self._some(pairs, 1):
             case = self._replacing(kind, index, _SCALARS[kind])
-            calls = ("operator", "inplace") if index else ("operator",)
-            yield Group(case, self._basic_ways(*calls), "if_accepted")
+            forms = self.forms if index else self.forms - {"inplace"}
+            yield Group(case, self._promoting_ways(case, forms), "if_accepted")
 
     def _mistakes(self) -> Iterator[Group]:
         """A valid row made invalid."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from opinfo.dtypes import COMPLEX, FLOATS, HALVES, INEXACT, INTS
+from opinfo.dtypes import BY_NAME, COMPLEX, FLOATS, HALVES, INEXACT, INTS
 from opinfo.records import OpInfo, T
 
 Array = NDArray[Any]
@@ -20,6 +20,10 @@ _TIES = np.array([0.0, 1, -1, 2, -0.0, 0.5])
 _INTEGER_TIES = np.array([0, 1, -1, 2])
 # Longer tensors repeat a block, whose length is prime so that it lines up with no row or tile.
 _BLOCK = 1_048_573
+# Unlike a Generator's, its stream is frozen across NumPy releases. Making one takes sixty times as long as seeding it.
+_RANDOM = np.random.RandomState()
+# NumPy converts in a third of the time. It has no bfloat16, and rounds to float16 otherwise than torch does.
+_IN_NUMPY = {dtype: np.dtype(name) for name, dtype in BY_NAME.items() if dtype not in HALVES}
 
 
 class CannotHold(Exception):
@@ -43,8 +47,9 @@ def flavours_for(accuracy: str, dtype: torch.dtype) -> tuple[str, ...]:
 @lru_cache(maxsize=512)
 def _pool(count: int, stream: int) -> Array:
     """A shuffle of range(count), each with a fraction below a half, twice over so that a slice can rotate it."""
-    random = np.random.RandomState(stream)  # unlike Generator, its stream is frozen across NumPy releases
-    return np.tile(random.permutation(count) + random.random_sample(count) / 2, 2)
+    _RANDOM.seed(stream)
+    pool = _RANDOM.permutation(count) + _RANDOM.random_sample(count) / 2
+    return np.concatenate((pool, pool))
 
 
 def _ranks(count: int, seed: int, stream: int) -> Array:
@@ -158,8 +163,10 @@ def build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, stream: int
         values = _integers(operand, record, dtype, ranks, seed)
     else:
         values = ranks < len(ranks) / 2
+    if not operand.make and dtype in _IN_NUMPY:
+        values = values.astype(_IN_NUMPY[dtype], copy=False)
     if count > _BLOCK:
-        block = torch.from_numpy(values).to(torch.from_numpy(values).dtype if operand.make else dtype)
+        block = torch.from_numpy(values) if operand.make else torch.from_numpy(values).to(dtype)
         tensor = block.repeat(-(-count // _BLOCK))[:count].view(operand.shape)
     else:
         tensor = torch.from_numpy(values.reshape(operand.shape))
@@ -170,4 +177,4 @@ def build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, stream: int
         return tensor.to(dtype).resolve_conj().clone(memory_format=torch.contiguous_format)
     if (dim := operand.constant_along) is not None:
         tensor = tensor.narrow(dim, 0, 1).expand(operand.shape).contiguous()
-    return tensor.to(dtype)
+    return tensor if tensor.dtype is dtype else tensor.to(dtype)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from opinfo.sampling.layouts import EXPANDED, Shape, expanded_dim, geometry
+from opinfo.sampling.layouts import CONJUGATE, EXPANDED, Shape, expanded_dim, geometry
 
 _STRIDED = (
     "transposed", "permuted", "gaps", "offset", "sliced", "transposed_offset",
     "channels_last", "channels_last_offset", "channels_last_slice",
 )  # fmt: skip
-_CONJUGATE = ("conj", "conj_transposed")
 # Operands past this many are laid out only together with the rest.
 _ALONE_LIMIT = 5
 # Ways that need a reference of their own take their turn together, and so share it.
@@ -52,7 +51,7 @@ def takes(layout: str, operand: Operand) -> bool:
         return False
     if layout in EXPANDED:
         return operand.is_expandable
-    return operand.is_complex or layout not in _CONJUGATE
+    return operand.is_complex or layout not in CONJUGATE
 
 
 def _spread(layout: str, operands: tuple[Operand, ...]) -> list[str]:
@@ -70,7 +69,7 @@ def ways_for(plain: str, operands: tuple[Operand, ...], forms: frozenset[str]) -
 
 def _ways(plain: str, operands: tuple[Operand, ...]) -> Iterator[Way]:
     yield way(plain, "function", is_core=True)
-    spread = {layout: names for layout in (*_STRIDED, *_CONJUGATE) if (names := _spread(layout, operands))}
+    spread = {layout: names for layout in (*_STRIDED, *CONJUGATE) if (names := _spread(layout, operands))}
     for layout, names in spread.items():
         yield way(layout, "function", is_core=layout != "transposed_offset")
         yield from (way(name, "function") for name in names[1:])
@@ -106,6 +105,13 @@ def _ways(plain: str, operands: tuple[Operand, ...]) -> Iterator[Way]:
 
 
 @lru_cache(maxsize=4096)
+def kernel_ways(plain: str, operands: tuple[Operand, ...], forms: frozenset[str]) -> tuple[Way, ...]:
+    """Those that reach a strided, in-place or `out=` kernel, and need no reference but the plain call's."""
+    others = ways_for(plain, operands, forms)[1:]
+    return tuple(each for each in others if each.form in ("function", "inplace", "out") and each.call != "out_overlap")
+
+
+@lru_cache(maxsize=4096)
 def expanded_ways(layout: str, operands: tuple[Operand, ...], forms: frozenset[str]) -> tuple[Way, ...]:
     """A stride of 0 needs values that repeat, so these run on inputs of their own."""
     names = _spread(layout, operands)
@@ -116,7 +122,7 @@ def expanded_ways(layout: str, operands: tuple[Operand, ...], forms: frozenset[s
         return ()
     found = [way(name, "function", is_core=name == "expanded") for name in names]
     if layout == "expanded":
-        found.append(way(layout, "inplace"))
+        found += [way(layout, "inplace"), way(layout, "out")]
         if any(operand.is_differentiable for operand in operands):
             found.append(way(layout, "backward"))
     return tuple(each for each in found if each.form in forms)
