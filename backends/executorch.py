@@ -19,7 +19,8 @@ from executorch.exir import to_edge_transform_and_lower
 from executorch.runtime import Runtime
 
 def run(function, tensors):
-    module = type("Call", (torch.nn.Module,), {{"forward": lambda self, *tensors: function(*tensors)}})()
+    unnamed = lambda result: tuple(result) if isinstance(result, tuple) else result
+    module = type("Call", (torch.nn.Module,), {{"forward": lambda self, *tensors: unnamed(function(*tensors))}})()
     exported = torch.export.export(module, tuple(tensors))
     partitioner = {partitioner}
     lowered = to_edge_transform_and_lower(exported, partitioner=partitioner).to_executorch()
@@ -70,6 +71,7 @@ class ExecuTorch(Compiler):
     def compile(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Callable[..., Any]:
         from executorch.exir import to_edge_transform_and_lower
         from executorch.runtime import Runtime
+        from torch._export.verifier import SpecViolationError
         from torch.utils._pytree import tree_leaves
 
         self.stage("export")
@@ -79,7 +81,10 @@ class ExecuTorch(Compiler):
 
         self.stage("lower")
         partitioner = self.partitioner()
-        edge = to_edge_transform_and_lower(exported, partitioner=partitioner and [partitioner])
+        try:
+            edge = to_edge_transform_and_lower(exported, partitioner=partitioner and [partitioner])
+        except SpecViolationError as error:  # how the Edge dialect refuses a call, which an error row must accept
+            raise RuntimeError(str(error)) from error
         if partitioner:
             by_call = _as_results(edge.exported_program().graph.output_node().args[0], results)
             self._fallbacks = [_outside_delegate(tree_leaves(outputs)) for outputs in by_call]
@@ -109,7 +114,8 @@ class _Module(torch.nn.Module):
         self.function = function
 
     def forward(self, *tensors: torch.Tensor) -> Any:
-        return self.function(*tensors)
+        # A program cannot return torch's named tuples, such as `max` gives.
+        return [tuple(result) if isinstance(result, tuple) else result for result in self.function(*tensors)]
 
 
 def _as_results(outputs: Sequence[Any], results: Any) -> Any:

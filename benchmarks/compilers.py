@@ -58,7 +58,8 @@ def measure(backend: str, record: str, is_batched: bool, folder: str) -> Measure
     adapter = Path(folder, "measured.py")
     adapter.write_text(ADAPTER.format(backend=backend, body="pass" if is_batched else "batch_size = 1"))
     # A call that is known to fail is compiled alone either way, and says nothing about batches.
-    known = [entry for path in adapters.for_backend(backend).expectations for entry in expectations_file.read(path)]
+    path = adapters.for_backend(backend).expectations
+    known = expectations_file.read(path) if path else []
     skips = tuple(replace(e, kind="skip") for e in known if e.op and e.selects_test(record, record, "float32"))
     with closing(Suite(Settings(backends=(str(adapter),)))) as suite, redirect_stdout(io.StringIO()):
         began = Cost.so_far()

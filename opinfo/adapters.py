@@ -44,9 +44,9 @@ class Adapter:
         return backend
 
     @property
-    def expectations(self) -> list[Path]:
+    def expectations(self) -> Path | None:
         beside = self.path and self.path.with_suffix(".toml")
-        return [beside] if beside and beside.exists() else []
+        return beside if beside and beside.exists() else None
 
 
 def _class_in(path: Path) -> type[Backend]:

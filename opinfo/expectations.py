@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from opinfo.names import Patterns, matches, may_select_row, selects_sample
+from opinfo.names import Patterns, matches, may_select_row, op_keys, selects_sample
 from opinfo.outcomes import POSTPONED, Failure, LeftOut, Verdict
 
 
@@ -41,8 +41,7 @@ class Entry:
         return matches(self.backends, backend) and all(conditions)
 
     def selects_test(self, op: str, record: str, dtype: str) -> bool:
-        # A trailing dot names the record that has no variant, without its operator's other records.
-        return matches(self.op, op, f"{op}." if record == op else record) and matches(self.dtypes, dtype)
+        return matches(self.op, *op_keys(op, record)) and matches(self.dtypes, dtype)
 
     def selects(self, sample: str) -> bool:
         _, layout, call = sample.split("/")

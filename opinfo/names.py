@@ -53,6 +53,11 @@ def require_known(kind: str, patterns: Iterable[str], known: Collection[str]) ->
             raise BadInput(unknown(kind, pattern, known))
 
 
+def op_keys(op: str, record: str) -> tuple[str, str]:
+    """What selects a record. A trailing dot names the one that has no variant, without its operator's others."""
+    return op, f"{op}." if record == op else record
+
+
 def row_of(name: str) -> str:
     """The table row behind a case, a sample or a pattern for either: `ROW[+DERIVED]/LAYOUT/CALL`."""
     return name.partition("/")[0].partition("+")[0]

@@ -15,7 +15,9 @@ from opinfo.checking.job import Job
 from opinfo.errors import BadInput, Unavailable
 from opinfo.expectations import Entry, apply_xfails
 from opinfo.isolation.host import Setup
-from opinfo.isolation.worker import InProcess, Team, Worker, default_isolation
+from opinfo.isolation.in_process import InProcess
+from opinfo.isolation.team import Team
+from opinfo.isolation.worker import default_isolation
 from opinfo.outcomes import Verdict
 from opinfo.records import OpInfo
 from opinfo.settings import Settings
@@ -40,7 +42,7 @@ class Running:
     """A backend that is available, and the expectations that hold for it here."""
 
     adapter: Adapter
-    worker: Worker | InProcess
+    worker: Team | InProcess
     entries: list[Entry]
 
 
@@ -57,7 +59,7 @@ class Suite:
         self.records = [
             table.record
             for table in self.tables.values()
-            if names.matches(settings.ops, table.record.name, f"{table.record.name}.{table.record.variant}")
+            if names.matches(settings.ops, *names.op_keys(table.record.name, table.record.id))
             and not (settings.only_samples and table.is_bundled)
         ]
         if settings.cases:
@@ -67,7 +69,7 @@ class Suite:
     def _records_by_op(self) -> dict[str, list[OpInfo]]:
         found: dict[str, list[OpInfo]] = {}
         for table in self.tables.values():
-            for key in (table.record.name, f"{table.record.name}.{table.record.variant}"):
+            for key in names.op_keys(table.record.name, table.record.id):
                 found.setdefault(key, []).append(table.record)
         return found
 
@@ -80,7 +82,7 @@ class Suite:
             backend = adapter.make()
             if backend.name in self.running:
                 raise BadInput(f"two backends are named {backend.name!r}")
-            own = [entry for path in adapter.expectations for entry in expectations_file.read(path)]
+            own = expectations_file.read(adapter.expectations) if adapter.expectations else []
             try:
                 worker = self._worker(adapter, backend)
             except Unavailable as error:
@@ -93,7 +95,7 @@ class Suite:
             self._check_names(own, set(worker.environment))
         self._check_names(shared, {key for each in self.running.values() for key in each.worker.environment})
 
-    def _worker(self, adapter: Adapter, backend: Backend) -> Worker | InProcess:
+    def _worker(self, adapter: Adapter, backend: Backend) -> Team | InProcess:
         settings = self.settings
         setup, isolation = Setup(adapter, self._folders), settings.isolation or default_isolation()
         if isolation == "none":

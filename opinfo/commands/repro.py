@@ -10,7 +10,8 @@ from opinfo import settings
 from opinfo.checking.job import DeviceLost
 from opinfo.errors import BadInput
 from opinfo.isolation.host import Host
-from opinfo.isolation.worker import Lost, Worker
+from opinfo.isolation.team import Team
+from opinfo.isolation.worker import Lost
 from opinfo.outcomes import Failure, Fault
 from opinfo.repro import causes, script
 from opinfo.repro.draft import Attempt, Draft, attempt, first_draft
@@ -68,8 +69,8 @@ def _first_failure(suite: Suite) -> tuple[Test, Failure]:
 
 def _reproduce(suite: Suite, test: Test, failure: Failure, seconds: float) -> str:
     running = suite.running[test.backend]
-    worker = running.worker
-    assert isinstance(worker, Worker)
+    assert isinstance(running.worker, Team)
+    worker = running.worker.workers[0]
 
     def try_draft(draft: Draft) -> Attempt:
         try:

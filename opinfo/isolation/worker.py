@@ -17,11 +17,10 @@ import torch
 
 from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.progress import Progress
-from opinfo.checking.trial import Trial
 from opinfo.errors import Unavailable
 from opinfo.isolation import child
-from opinfo.isolation.host import Host, Setup
-from opinfo.outcomes import Failure, Fault, Tally
+from opinfo.isolation.host import Setup
+from opinfo.outcomes import Fault, Tally
 
 _LEAST_SETUP_SECONDS = 120
 _CRASH_LOG_LINES = 8
@@ -126,20 +125,20 @@ class Worker:
             if self.progress.ticks != ticks:
                 ticks, since = self.progress.ticks, time.monotonic()
             elif time.monotonic() - since > timeout:
-                self._stop()
+                self.stop()
                 raise Lost("timeout", f"did not finish in {timeout:g} s")
         try:
             message = self._pipe.recv()
         except (EOFError, OSError):
             raise self._crashed() from None
         if isinstance(message, Exception):
-            self._stop()
+            self.stop()
             raise message
         return message
 
     def _crashed(self) -> Lost:
         self._process.join(5)
-        code = self._stop()
+        code = self.stop()
         if self._is_forked:
             # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
             for module in ("torch._dynamo", *self._setup.adapter.make().preload):
@@ -148,7 +147,8 @@ class Worker:
         last_words = self._log.read().strip().splitlines()[-_CRASH_LOG_LINES:]
         return Lost("crash", "\n".join([cause, *(f"  {line[:300]}" for line in last_words)]))
 
-    def _stop(self) -> int:
+    def stop(self) -> int:
+        """End the process and give its exit code. The next job gets a new one."""
         process, self._process, self._is_busy = self._process, None, False
         if process is None or process.pid is None:
             return 0
@@ -161,63 +161,5 @@ class Worker:
         return int(process.exitcode)
 
     def close(self) -> None:
-        self._stop()
+        self.stop()
         self._log.close()
-
-
-class Team(Worker):
-    """Several processes that share the rows of each test, which xdist cannot split."""
-
-    def __init__(self, setup: Setup, isolation: str, timeout: float, size: int) -> None:
-        self._others: list[Worker] = []
-        super().__init__(setup, isolation, timeout)
-        try:
-            for _ in range(size - 1):
-                self._others.append(Worker(setup, isolation, timeout))
-        except BaseException:
-            self.close()
-            raise
-
-    def run(self, job: Job) -> Tally:
-        size = len(self._others) + 1
-        own, *shares = (replace(job, first_row=index, row_step=size) for index in range(size))
-        for worker, share in zip(self._others, shares, strict=True):
-            worker.begin(share)
-        try:
-            total = super().run(own)
-            for worker, share in zip(self._others, shares, strict=True):
-                total.add(worker.run(share))
-        except BaseException:
-            for worker in self._others:  # or their reports would be taken for the next test's
-                worker._stop()
-            raise
-        return total
-
-    def close(self) -> None:
-        for worker in self._others:
-            worker.close()
-        super().close()
-
-
-class InProcess:
-    """A backend in this very process, for debuggers. A crash ends the run."""
-
-    def __init__(self, setup: Setup) -> None:
-        self.progress = Progress()
-        self._host = Host(setup, self.progress)
-        self.environment = self._host.environment
-        self.on_failure: Callable[[Job, Failure, Trial], None] = lambda job, failure, trial: None
-
-    def run(self, job: Job) -> Tally:
-        total, runner = Tally(), self._host.runner(job)
-        runner.on_failure = lambda failure, trial: self.on_failure(job, failure, trial)
-        try:
-            for tally in runner.rows():
-                total.add(tally)
-        except DeviceLost as lost:
-            total.add(runner.tally)
-            total.problems.append(f"{lost.sample} left the device unusable, and only a worker process can be replaced")
-        return total
-
-    def close(self) -> None:
-        pass
