@@ -72,6 +72,9 @@ class Inputs:
             not _is_open((*rest, *case.kwargs.values())) and list(case.args[: len(case.operands)]) == case.operands
         )
         self._rest = rest if is_usual else None
+        # Not on first use: that may be inside a compiler, which would have to trace the work.
+        arguments = () if is_usual else (*enumerate(case.args), *case.kwargs.items())
+        self._open = [key for key, value in arguments if _is_open(value)]
 
     def stored(self, layout: str, only: int | None = None) -> list[Stored]:
         """The operands, with the layout given to one of them or to all that can take it."""
@@ -103,11 +106,6 @@ class Inputs:
             holder: Any = kwargs if isinstance(key, str) else args
             holder[key] = substitute(holder[key], remaining, fill)
         return args, kwargs
-
-    @cached_property
-    def _open(self) -> list[int | str]:
-        positions = [index for index, value in enumerate(self.case.args) if _is_open(value)]
-        return [*positions, *(key for key, value in self.case.kwargs.items() if _is_open(value))]
 
     @cached_property
     def differentiable(self) -> list[int]:
