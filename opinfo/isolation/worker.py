@@ -139,9 +139,9 @@ class Worker:
     def _crashed(self) -> Lost:
         self._process.join(5)
         code = self.stop()
-        if self._is_forked:
+        if self._is_forked and not (backend := self._setup.adapter.make()).is_reference:
             # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
-            for module in ("torch._dynamo", *self._setup.adapter.make().preload):
+            for module in ("torch._dynamo", *backend.preload):
                 importlib.import_module(module)
         cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         last_words = self._log.read().strip().splitlines()[-_CRASH_LOG_LINES:]
