@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 
 _is_alias_of = torch._C._is_alias_of  # type: ignore[attr-defined]
+_ENGINE = torch.autograd.Variable._execution_engine
 _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
 @dataclass(slots=True)
 class Result:
     structure: str  # such as "(Tensor, int, None)"; lists and tuples read alike
-    leaves: list[torch.Tensor]
+    leaves: list[Tensor]
 
     @property
     def unpacked(self) -> Any:
@@ -23,7 +25,7 @@ class Result:
 
 def take_apart(returned: Any, leaves: list[Any]) -> str:
     """Append the tensors and numbers in `returned` to `leaves`, and describe its structure."""
-    if isinstance(returned, torch.Tensor):
+    if isinstance(returned, Tensor):
         leaves.append(returned)
         return "Tensor"
     if isinstance(returned, tuple | list):
@@ -34,38 +36,35 @@ def take_apart(returned: Any, leaves: list[Any]) -> str:
     return repr(returned)
 
 
-def as_tensors(leaves: list[Any]) -> list[torch.Tensor]:
-    return [
-        leaf if isinstance(leaf, torch.Tensor) else torch.tensor(leaf, dtype=_NUMBERS[type(leaf)]) for leaf in leaves
-    ]
+def as_tensors(leaves: list[Any]) -> list[Tensor]:
+    return [leaf if isinstance(leaf, Tensor) else torch.tensor(leaf, dtype=_NUMBERS[type(leaf)]) for leaf in leaves]
 
 
 def result_of(returned: Any) -> Result:
-    if isinstance(returned, torch.Tensor):
+    if isinstance(returned, Tensor):
         return Result("Tensor", [returned])
     leaves: list[Any] = []
     structure = take_apart(returned, leaves)
     return Result(structure, as_tensors(leaves))
 
 
-def with_mutated(returned: Any, tensors: Sequence[torch.Tensor], mutated: Sequence[int]) -> Any:
+def with_mutated(returned: Any, tensors: Sequence[Tensor], mutated: Sequence[int]) -> Any:
     """Operands that a call is meant to change are among its outputs."""
     changed = [tensors[index] for index in mutated if tensors[index] is not returned]
     return (returned, *changed) if changed else returned
 
 
-def aliases(leaves: Sequence[Any], tensors: Sequence[torch.Tensor]) -> tuple[tuple[int, int], ...]:
+def aliases(leaves: Sequence[Any], tensors: Sequence[Tensor]) -> tuple[tuple[int, int], ...]:
     """The pairs of an output and an operand that share memory."""
     pairs = []
     for output, leaf in enumerate(leaves):
-        if isinstance(leaf, torch.Tensor):
+        if isinstance(leaf, Tensor):
             for operand, tensor in enumerate(tensors):
                 if _is_alias_of(leaf, tensor) and leaf.numel():
                     pairs.append((output, operand))
     return tuple(pairs)
 
 
-def gradients(outputs: Sequence[torch.Tensor], incoming: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]) -> Any:
+def gradients(outputs: Sequence[Tensor], incoming: Sequence[Tensor], inputs: Sequence[Tensor]) -> Any:
     """torch.autograd.grad, without the Python wrapper that imports sympy. An unused input gets None."""
-    engine = torch.autograd.Variable._execution_engine
-    return engine.run_backward(tuple(outputs), tuple(incoming), False, False, tuple(inputs), True, False)
+    return _ENGINE.run_backward(tuple(outputs), tuple(incoming), False, False, tuple(inputs), True, False)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,8 +12,10 @@ from opinfo.dtypes import HALVES
 from opinfo.sampling.values import Array
 
 _FOR_NUMPY = {torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
-_WIDE = dict.fromkeys([*HALVES, torch.float32], np.dtype("float64"))
-_WIDE |= dict.fromkeys([torch.complex32, torch.complex64], np.dtype("complex128"))
+_WIDE = {
+    dtype: np.dtype("complex128" if dtype.is_complex else "float64")
+    for dtype in (*HALVES, torch.float32, torch.complex32, torch.complex64)
+}
 _limits = cache(torch.finfo)
 _FLOAT32_EPS = torch.finfo(torch.float32).eps
 # How many times the CPU's own error shows that a formula cancels, within the cap that the inputs set.
@@ -42,7 +44,8 @@ def typical(magnitudes: Array) -> float:
     return float(sample[(first + end - 1) // 2]) if end > first else 0.0
 
 
-class Rule(NamedTuple):
+@dataclass(slots=True)
+class Rule:
     precision: torch.dtype
     ulps: float
     terms: int  # about how many were summed into each element; 0 for an elementwise result

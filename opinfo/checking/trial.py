@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from opinfo.backend import Backend
 from opinfo.checking.progress import Progress
@@ -14,7 +15,7 @@ from opinfo.checking.stderr import StderrTail
 from opinfo.sampling.memory import Stored, bits
 
 # A buffer on the device, and the view of it that the call receives.
-Placed = tuple[torch.Tensor, torch.Tensor]
+Placed = tuple[Tensor, Tensor]
 
 
 class Device:
@@ -25,7 +26,7 @@ class Device:
         self.stderr = None if self.torch_device.type == "cpu" else StderrTail()
         self.new_trial: Callable[[Device, Sample], Trial] = Trial
         # How a tensor comes back.
-        self.fetch: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.cpu if backend.has_data else torch.detach
+        self.fetch: Callable[[Tensor], Tensor] = Tensor.cpu if backend.has_data else torch.detach
         # Operands are checked to be unchanged after each call, so the next sample can use them again.
         self.placed: dict[Stored, Placed] = {}
 
@@ -106,13 +107,13 @@ class Trial:
         self.error: Exception | None = None
         self.stage = "call"
         self.fallback: str | None = None
-        self.gradients: Sequence[torch.Tensor | None] = ()
+        self.gradients: Sequence[Tensor | None] = ()
         self.strides: list[tuple[int, ...]] | None = None
 
     def place(self) -> None:
         device, sample = self.device, self.sample
-        self.buffers: list[torch.Tensor] = []
-        self.tensors: list[torch.Tensor] = []
+        self.buffers: list[Tensor] = []
+        self.tensors: list[Tensor] = []
         for index, stored in enumerate(self.stored):
             is_written = index in sample.written
             buffer, view = (not is_written and device.placed.get(stored)) or device.place(stored, is_written)
@@ -124,7 +125,7 @@ class Trial:
             self.tensors[-1] = geometry.view(self.buffers[0])
         self.arguments = self.tensors[: len(sample.operands)] if sample.requires_grad else self.tensors
 
-    def function(self, *tensors: torch.Tensor) -> Any:
+    def function(self, *tensors: Tensor) -> Any:
         return self.sample.call(tensors, self.device.name)
 
     def call(self) -> Any:
@@ -147,17 +148,17 @@ class Trial:
         device.progress.stage = b"readback"
         self.aliases = () if sample.aliases is None else aliases(leaves, self.tensors)
         if sample.inputs.record.checks_strides:
-            self.strides = [significant_strides(leaf) for leaf in leaves if isinstance(leaf, torch.Tensor)]
+            self.strides = [significant_strides(leaf) for leaf in leaves if isinstance(leaf, Tensor)]
         fetch, self.leaves, self.devices = device.fetch, leaves, []
         for index, leaf in enumerate(leaves):
-            if isinstance(leaf, torch.Tensor):
+            if isinstance(leaf, Tensor):
                 self.devices.append(leaf.device)
                 leaves[index] = fetch(leaf)
         self.buffers = list(map(fetch, self.buffers))
         if self.gradients:
             self.gradients = [None if gradient is None else fetch(gradient) for gradient in self.gradients]
 
-    def roots(self, returned: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    def roots(self, returned: Any) -> list[tuple[Tensor, Tensor]]:
         """The outputs that backward starts from, each with its incoming gradient."""
         sample = self.sample
         outputs = differentiable_outputs(sample.inputs.record.grad_of, returned)
@@ -184,6 +185,6 @@ def differentiable_outputs(grad_of: Any, returned: Any) -> list[Any]:
     return leaves
 
 
-def significant_strides(tensor: torch.Tensor) -> tuple[int, ...]:
+def significant_strides(tensor: Tensor) -> tuple[int, ...]:
     """The stride of a dimension of size 1, or of an empty tensor, addresses nothing."""
     return tuple(s if size > 1 and tensor.numel() else 0 for size, s in zip(tensor.shape, tensor.stride(), strict=True))

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import torch
 
@@ -18,7 +18,8 @@ EXPANDED = ("expanded", "expanded_last")
 CONJUGATE = ("conj", "conj_transposed")
 
 
-class Geometry(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Geometry:
     """A view of a flat buffer."""
 
     shape: Shape

@@ -1,12 +1,14 @@
 """Tensors as bytes, and laid out in guarded buffers. NumPy does this in a third of the time that torch takes."""
 
 import ctypes
+import sys
 from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 import torch
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from opinfo.sampling import layouts
@@ -18,10 +20,8 @@ Bytes = bytes | bytearray
 GUARD = 77
 _UNKNOWN_TO_NUMPY = (torch.bfloat16, torch.complex32)
 
-# ctypes.string_at, but for more than 2 GiB too.
-_read_memory = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t)(
-    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
-)
+# The address space. Slicing it is quicker than ctypes.string_at, copies nothing, and is not limited to 2 GiB.
+_MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(0))
 
 
 def bits(tensor: torch.Tensor) -> bytes:
@@ -34,20 +34,19 @@ def bits(tensor: torch.Tensor) -> bytes:
             return np.ascontiguousarray(tensor.numpy(force=True)).tobytes()
         tensor = torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor)
         address = tensor.data_ptr()
-    content: bytes = _read_memory(address, tensor.numel() * tensor.element_size())
-    return content
+    return _MEMORY[address : address + tensor.numel() * tensor.element_size()].tobytes()
 
 
 @cache
 def _guard(dtype: torch.dtype) -> tuple[bytearray, NDArray[Any]]:
     """One guard element: as bytes, and in a NumPy dtype that only knows its width."""
     content = bytearray(bits(torch.full((1,), GUARD, dtype=dtype)))
-    return content, np.ndarray((), f"V{len(content)}", content)
+    return content, ndarray((), f"V{len(content)}", content)
 
 
 def _view(memory: bytearray, geometry: Geometry, element: np.dtype[Any]) -> NDArray[Any]:
     width = element.itemsize
-    return np.ndarray(geometry.shape, element, memory, geometry.offset * width, _in_bytes(geometry.strides, width))
+    return ndarray(geometry.shape, element, memory, geometry.offset * width, _in_bytes(geometry.strides, width))
 
 
 @lru_cache(maxsize=4096)
@@ -74,19 +73,22 @@ class Stored:
         dtype = values.dtype
         guard, element = _guard(dtype)
         self.bits = memory = guard * geometry.buffer_size
-        _view(memory, geometry, element.dtype)[...] = np.ndarray(geometry.shape, element.dtype, content)
+        _view(memory, geometry, element.dtype)[...] = ndarray(geometry.shape, element.dtype, content)
         self.buffer = torch.frombuffer(memory, dtype=dtype)
         self.shape, self.buffer_shape = geometry.shape, (geometry.buffer_size,)
 
     def is_intact(self, buffer: torch.Tensor) -> bool:
         """Whether a copy of the buffer, back from a device, still holds the same bytes."""
-        return buffer.shape == self.buffer_shape and self.bits == _read_memory(buffer.data_ptr(), len(self.bits))
+        address, before = buffer.data_ptr(), self.bits
+        # Unlike `==` on a memoryview, this compares more than a byte at a time.
+        return buffer.shape == self.buffer_shape and before.startswith(_MEMORY[address : address + len(before)])
 
     def keeps_guards(self, buffer: torch.Tensor) -> bool:
         """Whether such a copy is unchanged around the view."""
         assert self.geometry
         guard, element = _guard(self.values.dtype)
-        after = bytearray(_read_memory(buffer.data_ptr(), len(self.bits)))
+        address = buffer.data_ptr()
+        after = bytearray(_MEMORY[address : address + len(self.bits)])
         _view(after, self.geometry, element.dtype)[...] = element
         return after == guard * self.geometry.buffer_size
 

@@ -31,7 +31,7 @@ _DTYPE_ORDER = list(dtypes.BY_NAME.values())
 # Past this many elements a sample's cost is its data, not its overhead.
 _BIG = 4096
 _ROTATION = 4
-_WAYS_PER_DERIVED_CASE = 6
+_WAYS_PER_DERIVED_CASE = 9
 
 
 class Group(NamedTuple):

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ _ALONE_LIMIT = 5
 _SHARED_TURNS = {"backward": 0, "expanded": 1, "expanded_last": 3}
 
 
-class Way(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Way:
     name: str  # LAYOUT/CALL
     layout: str  # without `@OPERAND`
     only: int | None  # the one operand that the layout applies to
