@@ -145,6 +145,19 @@ def keeps_first_dtype(real, x, y, **kwargs):
     return result if kwargs or not isinstance(x, torch.Tensor) or result.is_complex() else result.to(x.dtype)
 
 
+def converts_as_if_dense(when):
+    def kernel(real, x, y, **kwargs):
+        if isinstance(x, torch.Tensor) and is_permuted(x) and when(x, y):
+            x = as_if_dense(x)
+        return real(x, y, **kwargs)
+
+    return kernel
+
+
+def are_mixed(x, y):
+    return isinstance(y, torch.Tensor) and y.dtype != x.dtype
+
+
 def repeats_an_index(real, *args, **kwargs):
     values, indices = real(*args, **kwargs)
     return values, torch.zeros_like(indices)
@@ -241,6 +254,8 @@ FAULTS = {
     "overflowing_softmax":  Plant("softmax", "_softmax", naive(exp_softmax), "*+s*"),
     "negative_scalar":      Plant("mul", "mul", spoils(lambda x, y: type(y) is int and y < 0), "*+negative_int@1/*"),
     "no_promotion":         Plant("mul", "mul", keeps_first_dtype, "*+float64@1/*", says="dtype is"),
+    "strided_promotion":    Plant("mul", "mul", converts_as_if_dense(are_mixed), "*+*@1/*"),
+    "strided_with_scalar":  Plant("mul", "mul", converts_as_if_dense(lambda x, y: type(y) is int), "*+*int@1/*"),
     "past_2_16":            Plant("exp", "exp", spoils(lambda x: x.numel() > 2**16), "*"),
     "rank_5":               Plant("exp", "exp", spoils(lambda x: x.dim() >= 5), "*"),
     "0dim":                 Plant("exp", "exp", spoils(lambda x: not x.dim()), "*"),

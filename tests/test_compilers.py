@@ -34,6 +34,9 @@ TABLE = """
         record("neg", "unreached", Case("three", T(3)).raises(IndexError), op=lambda x: breaks_on_three(x)[7]),
         record("neg", "mixed", *ROWS, op=lambda x: x.cumsum(0) if len(x) == 3 else -x, accuracy="accumulated"),
         record("neg", "branching", ROWS[0], op=lambda x: -x if x.sum() > 0 else x + 1),
+        record("cat", "listed", Case("pair", [T(2), T(3)])),
+        record("max", "named", Case("rows", T(2, 3), 1)),
+        record("mm", "refused", Case("mixed", T(2, 3), T(3, 2, dtype=torch.float16)).raises(RuntimeError)),
         record("t", "view", Case("matrix", T(2, 3))),
         record("clone", "shape", ROWS[0], op=on_meta(lambda x: x[1:].clone())),
         record("clone", "dtype", ROWS[0], op=on_meta(lambda x: x.double())),
@@ -108,6 +111,11 @@ def test_a_graph_break_is_neither_a_pass_nor_a_refusal(run):
     assert {"two/contiguous/backward", "five/contiguous/function"} <= set(found["broken"].passed)
 
 
+def test_building_a_calls_arguments_breaks_no_graph(run):
+    verdict = run("compile:eager", "cat.listed", all_samples=True)["listed"]
+    assert not verdict.failures and "pair/contiguous/repeat" in verdict.passed
+
+
 @pytest.mark.parametrize("setting", ["disable = True", "recompile_limit = 0"])
 def test_running_eagerly_is_not_a_pass(folder, run, setting):
     adapter = f"""
@@ -156,6 +164,13 @@ def test_executorch_names_the_stage_and_leaves_aliasing_out(run):
     assert blamed(found["branching"])["two"][1] == "export"
     assert found["view"].passed == ["matrix/contiguous/function"]
     assert "the aliasing and strides of a result" in {left.detail for left in found["view"].left_out}
+
+
+@needs_executorch
+def test_executorch_returns_named_tuples_and_refuses_in_its_own_way(run):
+    found = run("executorch", "max.named", "mm.refused")
+    assert found["named"].passed == ["rows/contiguous/function"]
+    assert found["refused"].passed == ["mixed/contiguous/function"]
 
 
 @needs_executorch

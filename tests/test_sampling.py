@@ -41,6 +41,27 @@ def test_a_layout_keeps_the_values_and_is_never_plain(layout):
     assert applied > 20
 
 
+@pytest.mark.parametrize("dtype", [torch.bool, torch.bfloat16, torch.float32, torch.int64, torch.complex128], ids=str)
+def test_a_write_is_seen_wherever_it_lands_in_a_buffer(dtype):
+    rng = random.Random(1)
+    for shape in filter(all, shapes(60)):
+        if geometry := layouts.geometry(rng.choice(["gaps", "offset", "sliced", "transposed_offset"]), shape):
+            stored = Stored(torch.ones(shape, dtype=dtype), geometry)
+            inside = set(geometry.view(torch.arange(geometry.buffer_size)).flatten().tolist())
+            assert stored.is_intact(stored.buffer.clone())
+            for place in rng.choices(range(geometry.buffer_size), k=5):
+                written = stored.buffer.clone()
+                written[place] = 0
+                assert not stored.is_intact(written) and stored.keeps_guards(written) == (place in inside)
+
+
+def test_sharing_a_rows_tensors_changes_no_values():
+    built = {}
+    for group in Plan(ADD, ADD.cases[0].exhaustive(), torch.float32):
+        shared, alone = (Inputs(ADD, group.case, torch.float32, built=each).tensors for each in (built, None))
+        assert list(map(bits, shared)) == list(map(bits, alone))
+
+
 @pytest.mark.parametrize("dtype", sorted(ALL - {torch.bool}, key=str), ids=str)
 def test_values_are_distinct_and_differ_between_operands(dtype):
     for count in (2, 3, 17, 64, 120):
