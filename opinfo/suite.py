@@ -17,7 +17,7 @@ from opinfo.expectations import Entry, apply_xfails
 from opinfo.isolation.host import Setup
 from opinfo.isolation.in_process import InProcess
 from opinfo.isolation.team import Team
-from opinfo.isolation.worker import default_isolation
+from opinfo.isolation.worker import can_fork
 from opinfo.outcomes import Verdict
 from opinfo.records import OpInfo
 from opinfo.settings import Settings
@@ -97,13 +97,14 @@ class Suite:
 
     def _worker(self, adapter: Adapter, backend: Backend) -> Team | InProcess:
         settings = self.settings
-        setup, isolation = Setup(adapter, self._folders), settings.isolation or default_isolation()
+        setup, isolation = Setup(adapter, self._folders), settings.isolation
         if isolation == "none":
             return InProcess(setup)
         # A device is one shared thing, a spawn is slow, and large rows need the memory.
-        can_share = backend.is_reference and isolation == "fork" and not settings.large
+        is_forked = isolation == "fork" if isolation else can_fork(backend.device)
+        can_share = backend.is_reference and is_forked and not settings.large
         size = settings.processes or (min(os.cpu_count() or 1, _MOST_PROCESSES) if can_share else 1)
-        return Team(setup, isolation, settings.case_timeout or backend.timeout, size)
+        return Team(setup, settings.case_timeout or backend.timeout, isolation, size)
 
     def _check_names(self, entries: list[Entry], conditions: set[str]) -> None:
         known_backends = {*self.running, *self.unavailable, *adapters.bundled()}

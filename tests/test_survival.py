@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import psutil
 import pytest
@@ -44,6 +45,32 @@ def test_a_crash_can_be_xfailed(folder, how):
     folder.write("toy.toml", '[[xfail]]\ncases = "second"\nlayouts = "offset"\noutcome = "crash"\nreason = "Aborts."')
     done = folder.opinfo(*RUN, *how)
     assert done.returncode == 0 and "1 xfailed" in done.stdout and checked(done.stdout) > 10, done.stdout
+
+
+@pytest.mark.skipif(not find_spec("torchvulkan"), reason="needs torchvulkan")
+def test_a_new_worker_has_backward_after_the_users_own_tests_used_autograd(folder):
+    adapter = """
+        import os
+        from opinfo import bundled_backend
+
+        class Aborts(bundled_backend("vulkan")):
+            def run(self, function, tensors):
+                return os.abort() if tensors[0].storage_offset() else function(*tensors)
+    """
+    own_tests = """
+        import torch
+
+        def test_first():
+            torch.ones(1, requires_grad=True).sum().backward()
+    """
+    folder.write("aborts.py", adapter)
+    folder.write("aborts.toml", '[[xfail]]\nlayouts = "offset"\noutcome = "crash"\nreason = "Aborts."')
+    folder.write("conftest.py", 'pytest_plugins = ["opinfo.plugin"]')
+    folder.write("test_a.py", own_tests)
+    folder.write("test_b.py", "from opinfo.plugin import test_op")
+    samples = ("--case=vector/offset/function", "--case=vector/contiguous/backward")
+    done = folder.python("-m", "pytest", "--backend=aborts.py", "--op=neg", "--dtype=float32", *samples)
+    assert "1 passed, 1 xfailed" in done.stdout and checked(done.stdout) == 2, done.stdout
 
 
 def test_an_unusable_device_gets_a_fresh_process(folder, table):

@@ -11,7 +11,7 @@ from opinfo import adapters, dispatch, dtypes, names, settings
 from opinfo.dispatch import Observation
 from opinfo.errors import BadInput
 from opinfo.isolation.host import Setup
-from opinfo.isolation.worker import Lost, Worker, default_isolation
+from opinfo.isolation.worker import Lost, Worker
 from opinfo.outcomes import Verdict
 from opinfo.records import OpInfo
 from opinfo.sampling.ways import way
@@ -59,7 +59,7 @@ def _rows(suite: Suite, record: OpInfo) -> Iterator[tuple[int, str]]:
 def _observe(suite: Suite) -> dict[Key, list[Observation]]:
     setup = Setup(adapters.for_device("cpu"), tuple(Path(folder).resolve() for folder in suite.settings.samples))
     found: dict[Key, list[Observation]] = defaultdict(list)
-    with closing(Worker(setup, default_isolation(), suite.settings.case_timeout or 60)) as worker:
+    with closing(Worker(setup, suite.settings.case_timeout or 60)) as worker:
         for record in suite.records:
             for index, dtype in _rows(suite, record):
                 with suppress(Lost):  # a row that crashes the CPU shows nothing; `opinfo run` reports it

@@ -9,7 +9,7 @@ from opinfo import adapters, catalogue
 from opinfo.authoring import starter
 from opinfo.errors import BadInput
 from opinfo.isolation.host import Setup
-from opinfo.isolation.worker import Lost, Worker, default_isolation
+from opinfo.isolation.worker import Lost, Worker
 
 
 def main(arguments: list[str]) -> int:
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> int:
         raise BadInput(f"{output}: exists already; remove it or choose another name with -o")
     bundled = {table.record.name for table in catalogue.load().values()}
     variant = "mine" if name in bundled else ""
-    with closing(Worker(Setup(adapters.for_backend(options.backend)), default_isolation(), timeout=120)) as worker:
+    with closing(Worker(Setup(adapters.for_backend(options.backend)), timeout=120)) as worker:
         try:
             text = worker.call(starter.write, name, variant)
         except Lost as lost:

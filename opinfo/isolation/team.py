@@ -9,11 +9,11 @@ from opinfo.outcomes import Tally
 
 
 class Team:
-    def __init__(self, setup: Setup, isolation: str, timeout: float, size: int) -> None:
+    def __init__(self, setup: Setup, timeout: float, isolation: str | None, size: int) -> None:
         self.workers: list[Worker] = []
         try:
             for _ in range(size):
-                self.workers.append(Worker(setup, isolation, timeout))
+                self.workers.append(Worker(setup, timeout, isolation))
         except BaseException:
             self.close()
             raise

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
 import torch
@@ -26,9 +27,13 @@ _LEAST_SETUP_SECONDS = 120
 _CRASH_LOG_LINES = 8
 
 
-def default_isolation() -> str:
-    """A fork saves importing torch again, but is unsafe on macOS and once CUDA has started."""
-    return "fork" if sys.platform == "linux" and not torch.cuda.is_initialized() else "spawn"
+def can_fork(device: str) -> bool:
+    """A fork saves importing torch again. The answer can change, since a user's own tests may run in this process."""
+    if sys.platform != "linux" or torch.cuda.is_initialized():
+        return False
+    # Autograd counts the devices at its first backward, and would not know one that the child adds.
+    nodes_made = getattr(torch._C._autograd, "_get_sequence_nr", lambda: 0)()  # torch 2.0 does not say
+    return device == "cpu" or not nodes_made
 
 
 class Lost(Exception):
@@ -41,23 +46,26 @@ class Lost(Exception):
 class Worker:
     """One backend in a child process. Raises `Unavailable` if it cannot be set up."""
 
-    def __init__(self, setup: Setup, isolation: str, timeout: float) -> None:
-        self._setup, self._timeout = setup, timeout
-        self._context: Any = multiprocessing.get_context(isolation)
-        self.progress: Progress = self._context.RawValue(Progress)
+    def __init__(self, setup: Setup, timeout: float, isolation: str | None = None) -> None:
+        self._setup, self._timeout, self._isolation = setup, timeout, isolation
+        self._backend = setup.adapter.make()
+        self.progress: Progress = RawValue(Progress)
         self._log = tempfile.NamedTemporaryFile("r", errors="replace", prefix="opinfo-")  # noqa: SIM115
         self._process: Any = None
         self._is_busy = False
-        self._is_forked = isolation == "fork"
         try:
             self.environment = self._start()
         except BaseException:
             self.close()
             raise
 
+    def _start_method(self) -> str:
+        return self._isolation or ("fork" if can_fork(self._backend.device) else "spawn")
+
     def _start(self) -> dict[str, str]:
-        self._pipe, childs_end = self._context.Pipe()
-        self._process = self._context.Process(
+        context: Any = multiprocessing.get_context(self._start_method())
+        self._pipe, childs_end = context.Pipe()
+        self._process = context.Process(
             target=child.main, args=(self._setup, self.progress, childs_end, self._log.name)
         )
         # Python warns of forking beside any thread; xdist's and the BLAS pool's hold nothing that the child uses.
@@ -139,9 +147,9 @@ class Worker:
     def _crashed(self) -> Lost:
         self._process.join(5)
         code = self.stop()
-        if self._is_forked and not (backend := self._setup.adapter.make()).is_reference:
+        if self._start_method() == "fork" and not self._backend.is_reference:
             # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
-            for module in ("torch._dynamo", *backend.preload):
+            for module in ("torch._dynamo", *self._backend.preload):
                 importlib.import_module(module)
         cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         last_words = self._log.read().strip().splitlines()[-_CRASH_LOG_LINES:]
