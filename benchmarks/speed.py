@@ -80,11 +80,12 @@ def main() -> None:
             "op_db, -k pad": (alone, "-k", "pad"),
             "opinfo, -k pad": (ROOT, "-k", "pad", "--backend=cpu"),
             "opinfo, -k pad, one process": (ROOT, "-k", "pad", "--backend=cpu", "--processes=1"),
+            "opinfo, -k pad, plain calls": (ROOT, "-k", "pad", "--backend=cpu", "--case=*/contiguous/function"),
             "opinfo, -k pad, catalogue x10": (ROOT, "-k", "pad", "--backend=cpu", f"--samples={tables}"),
             "op_db, float32": (alone, "-k", "float32"),
             "opinfo, float32, one process": (ROOT, "--dtype=float32", "--backend=cpu", "--processes=1"),
         }
-        for name in list(commands)[:4]:  # compiles the bytecode
+        for name in list(commands)[:5]:  # compiles the bytecode
             run(*commands[name])
         rounds = [[run(*command) for command in commands.values()] for _ in range(options.repeat)]
     medians = [sorted(runs)[len(runs) // 2] for runs in zip(*rounds, strict=True)]
@@ -93,9 +94,10 @@ def main() -> None:
         for name, each in zip(commands, medians, strict=True)
     ]
     print(tabulate(rows, ["run", "seconds", "samples", "samples/s", "peak MB"], floatfmt=("", ".2f", "", ".0f", ".0f")))
-    their_pad, pad, lone_pad, crowded, their_float32, float32 = medians
+    their_pad, pad, lone_pad, plain_pad, crowded, their_float32, float32 = medians
     print(f"\npad: {their_pad.seconds / pad.seconds:.2f}x as quick, {pad.samples / their_pad.samples:.1f}x the samples")
     print(f"pad in one process: {their_pad.seconds / lone_pad.seconds:.2f}x as quick")
+    print(f"pad with no other layouts or calls: {their_pad.seconds / plain_pad.seconds:.2f}x as quick")
     print(f"pad with ten times the catalogue: {crowded.seconds / pad.seconds:.2f}x as long")
     print(f"float32: {float32.rate / their_float32.rate:.1f}x the samples a second, ", end="")
     print(f"{float32.samples / their_float32.samples:.1f}x the samples")
