@@ -17,7 +17,7 @@ from opinfo.expectations import Entry, apply_xfails
 from opinfo.isolation.host import Setup
 from opinfo.isolation.in_process import InProcess
 from opinfo.isolation.team import Team
-from opinfo.isolation.worker import can_fork
+from opinfo.isolation.worker import start_method
 from opinfo.outcomes import Verdict
 from opinfo.records import OpInfo
 from opinfo.settings import Settings
@@ -101,7 +101,7 @@ class Suite:
         if isolation == "none":
             return InProcess(setup)
         # A device is one shared thing, a spawn is slow, and large rows need the memory.
-        is_forked = isolation == "fork" if isolation else can_fork(backend.device)
+        is_forked = start_method(isolation, backend.device) == "fork"
         can_share = backend.is_reference and is_forked and not settings.large
         size = settings.processes or (min(os.cpu_count() or 1, _MOST_PROCESSES) if can_share else 1)
         return Team(setup, settings.case_timeout or backend.timeout, isolation, size)

@@ -163,11 +163,13 @@ class Reference:
         return self._cpu.run(replace(sample, function=self.record.reference) if self.record.reference else sample)
 
     def _exists(self, form: str) -> bool:
-        found = self._probed.get(form) or self._probe(form)
+        found = self._probe(form)
         return found is self.result or (form != "out" and not isinstance(found, Exception))
 
     def _probe(self, form: str) -> Result | Exception:
         """What the CPU makes of this form of the call: `self.result` itself if it is of the same kind."""
+        if form in self._probed:
+            return self._probed[form]
         is_rows_call = "@" not in self.case.name
         found: Result | Exception = self.result
         if not (is_rows_call and form in self._shared.agreeing_forms):
@@ -181,7 +183,8 @@ class Reference:
                 found = _without_frames(error)
             if isinstance(found, Result) and _same_kind(found, self.result):
                 found = self.result
-                self._shared.agreeing_forms.update([form] if is_rows_call else [])
+                if is_rows_call:
+                    self._shared.agreeing_forms.add(form)
         self._probed[form] = found
         return found
 
@@ -214,7 +217,7 @@ class Reference:
         return sample
 
     def _in_place(self, sample: Sample) -> Sample | None:
-        result = self._probed.get("inplace") or self._probe("inplace")
+        result = self._probe("inplace")
         if isinstance(result, Exception):
             return _demand_refusal(sample, result) if sample.way.is_core or "+" in sample.name else None
         if sample.way.layout in layouts.EXPANDED:  # where the CPU lets this through, the result is undefined

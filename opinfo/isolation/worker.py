@@ -27,13 +27,17 @@ _LEAST_SETUP_SECONDS = 120
 _CRASH_LOG_LINES = 8
 
 
-def can_fork(device: str) -> bool:
+def _can_fork(device: str) -> bool:
     """A fork saves importing torch again. The answer can change, since a user's own tests may run in this process."""
     if sys.platform != "linux" or torch.cuda.is_initialized():
         return False
     # Autograd counts the devices at its first backward, and would not know one that the child adds.
     nodes_made = getattr(torch._C._autograd, "_get_sequence_nr", lambda: 0)()  # torch 2.0 does not say
     return device == "cpu" or not nodes_made
+
+
+def start_method(isolation: str | None, device: str) -> str:
+    return isolation or ("fork" if _can_fork(device) else "spawn")
 
 
 class Lost(Exception):
@@ -59,11 +63,8 @@ class Worker:
             self.close()
             raise
 
-    def _start_method(self) -> str:
-        return self._isolation or ("fork" if can_fork(self._backend.device) else "spawn")
-
     def _start(self) -> dict[str, str]:
-        context: Any = multiprocessing.get_context(self._start_method())
+        context: Any = multiprocessing.get_context(start_method(self._isolation, self._backend.device))
         self._pipe, childs_end = context.Pipe()
         self._process = context.Process(
             target=child.main, args=(self._setup, self.progress, childs_end, self._log.name)
@@ -147,7 +148,7 @@ class Worker:
     def _crashed(self) -> Lost:
         self._process.join(5)
         code = self.stop()
-        if self._start_method() == "fork" and not self._backend.is_reference:
+        if start_method(self._isolation, self._backend.device) == "fork" and not self._backend.is_reference:
             # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
             for module in ("torch._dynamo", *self._backend.preload):
                 importlib.import_module(module)
