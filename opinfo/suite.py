@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,7 @@ class Running:
     adapter: Adapter
     worker: Team | InProcess
     entries: list[Entry]
+    works_ahead: bool
 
 
 class Suite:
@@ -91,7 +92,9 @@ class Suite:
                 self.unavailable[backend.name] = str(error)
                 continue
             entries = [entry for entry in own + shared if entry.holds_on(backend.name, worker.environment)]
-            self.running[backend.name] = Running(adapter, worker, entries)
+            # Never on a device: a test that turns out to be skipped may be one that hangs it.
+            works_ahead = backend.is_reference and isinstance(worker, Team) and len(worker.workers) > 1
+            self.running[backend.name] = Running(adapter, worker, entries, works_ahead)
             self._check_names(own, set(worker.environment))
         self._check_names(shared, {key for each in self.running.values() for key in each.worker.environment})
 
@@ -141,10 +144,12 @@ class Suite:
         )
         return Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples)
 
-    def run(self, test: Test) -> Verdict:
+    def run(self, test: Test, upcoming: Iterable[Test] = ()) -> Verdict:
+        """`upcoming` are the tests that will probably be asked for next, in order."""
         record, running, job = test.record, self.running[test.backend], self.job(test)
         started = time.perf_counter()
-        tally = running.worker.run(job)
+        ahead = (self.job(later) for later in upcoming if later.backend == test.backend)
+        tally = running.worker.run(job, ahead if running.works_ahead else ())
         verdict = Verdict(
             **vars(tally),
             op=record.name,

@@ -21,6 +21,8 @@ class Job:
     first_row: int = 0
     # Several processes share a test by each taking every so-manyth row.
     row_step: int = 1
+    # Where several processes are offered the job: a file, and whichever creates it does the work.
+    claim: str | None = None
     # The samples that cost an earlier process its life, and so are not run again. None stands for a pass.
     settled: Mapping[str, Fault | None] = field(default_factory=dict)
 

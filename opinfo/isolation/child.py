@@ -11,6 +11,7 @@ import threading
 import time
 import traceback
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 import torch
 
@@ -25,8 +26,13 @@ _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
+class JobDone(NamedTuple):
+    rest: Tally | None  # of the rows that are not yet reported; None if the job was claimed already
+    log_size: int  # what is printed after this belongs to later jobs
+
+
 def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
-    """Sends the environment, then for each job its tallies and None; or the exception that ends the process."""
+    """Sends the environment, then for each job its tallies and `JobDone`; or the exception that ends the process."""
     _detach(log)
     # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
     torch.set_num_threads(1)
@@ -39,10 +45,12 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
         pipe.send(host.environment)
         while True:
             request = pipe.recv()
-            if isinstance(request, Job):
-                _report(host, request, pipe)
-                sys.stdout.flush()
-                pipe.send(None)
+            if isinstance(request, list):
+                for job in request:
+                    rest = _work(host, job, pipe) if _claim(job) else None
+                    sys.stdout.flush()
+                    progress.sample = b""  # or the next job's sample of that name could get the blame
+                    pipe.send(JobDone(rest, os.fstat(1).st_size))
             else:
                 function, args = request
                 pipe.send([function(host, *args)])
@@ -53,7 +61,17 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     os._exit(0)
 
 
-def _report(host: Host, job: Job, pipe: Connection) -> None:
+def _claim(job: Job) -> bool:
+    """Unlike a lock, a file cannot be left half taken by a process that is killed."""
+    try:
+        if job.claim:
+            os.close(os.open(job.claim, os.O_CREAT | os.O_EXCL))
+    except FileExistsError:
+        return False
+    return True
+
+
+def _work(host: Host, job: Job, pipe: Connection) -> Tally:
     """Send how many more rows are done, and their tally. Rows that a crash leaves unreported are run again."""
     rows, pending, sent = 0, Tally(), time.monotonic()
     runner = host.runner(job)
@@ -65,7 +83,7 @@ def _report(host: Host, job: Job, pipe: Connection) -> None:
         if tally.failures or job.settled or time.monotonic() - sent > _REPORT_SECONDS:
             pipe.send((rows, pending))
             rows, pending, sent = 0, Tally(), time.monotonic()
-    pipe.send((rows, pending))
+    return pending
 
 
 def _keep_freed_memory() -> None:

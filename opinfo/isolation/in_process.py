@@ -1,6 +1,6 @@
 """Run a backend's samples without a worker, for debuggers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.progress import Progress
@@ -18,7 +18,7 @@ class InProcess:
         self.environment = self._host.environment
         self.on_failure: Callable[[Job, Failure, Trial], None] = lambda job, failure, trial: None
 
-    def run(self, job: Job) -> Tally:
+    def run(self, job: Job, upcoming: Iterable[Job] = ()) -> Tally:
         total, runner = Tally(), self._host.runner(job)
         runner.on_failure = lambda failure, trial: self.on_failure(job, failure, trial)
         try:

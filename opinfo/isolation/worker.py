@@ -8,7 +8,8 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.sharedctypes import RawValue
@@ -54,9 +55,9 @@ class Worker:
         self._setup, self._timeout, self._isolation = setup, timeout, isolation
         self._backend = setup.adapter.make()
         self.progress: Progress = RawValue(Progress)
-        self._log = tempfile.NamedTemporaryFile("r", errors="replace", prefix="opinfo-")  # noqa: SIM115
+        self._log = tempfile.NamedTemporaryFile("rb", prefix="opinfo-")  # noqa: SIM115
         self._process: Any = None
-        self._is_busy = False
+        self.agenda: deque[Job] = deque()  # asked for, and not yet collected
         try:
             self.environment = self._start()
         except BaseException:
@@ -65,6 +66,7 @@ class Worker:
 
     def _start(self) -> dict[str, str]:
         context: Any = multiprocessing.get_context(start_method(self._isolation, self._backend.device))
+        self.progress.sample = b""
         self._pipe, childs_end = context.Pipe()
         self._process = context.Process(
             target=child.main, args=(self._setup, self.progress, childs_end, self._log.name)
@@ -79,29 +81,36 @@ class Worker:
             raise Unavailable(f"its setup {lost.message}") from None
         return environment
 
-    def begin(self, job: Job) -> None:
-        """Set the process to work, if there is one. `run` must follow, and then only collects."""
-        if self._process is not None and not self._is_busy:
-            self.progress.sample, self._is_busy = b"", True
-            with suppress(BrokenPipeError):  # a process that died since the last job is found out in `run`
-                self._pipe.send(job)
+    def begin(self, jobs: Iterable[Job]) -> None:
+        """Set the process to work on these in turn, in place of any others. `collect` must follow for each."""
+        if self.agenda:
+            self.stop()
+            self._log.seek(0, os.SEEK_END)
+        self.agenda = deque(jobs)
+        if self._process is not None:
+            with suppress(BrokenPipeError):  # a process that died since the last job is found out in `collect`
+                self._pipe.send(list(self.agenda))
 
-    def run(self, job: Job) -> Tally:
-        total = Tally()
+    def collect(self) -> Tally | None:
+        """The outcomes of the first job on the agenda, or None if another process has claimed it."""
+        job, total = self.agenda.popleft(), Tally()
         while True:
             try:
                 if self._process is None:
                     self._start()
-                self.begin(job)
-                self._is_busy = False
-                while (report := self._receive(self._timeout)) is not None:
+                    with suppress(BrokenPipeError):
+                        self._pipe.send([job, *self.agenda])
+                while not isinstance(report := self._receive(self._timeout), child.JobDone):
                     if isinstance(report, dict):
                         job = replace(job, settled={**job.settled, **report})
                         continue
                     rows, tally = report
                     total.add(tally)
                     job = replace(job, first_row=job.first_row + rows * job.row_step)
-                sys.stdout.write(self._log.read())
+                sys.stdout.write(self._read_log(report.log_size))
+                if report.rest is None:
+                    return None
+                total.add(report.rest)
                 return total
             except DeviceLost as lost:
                 sample, fault = lost.sample, lost.fault
@@ -116,7 +125,7 @@ class Worker:
             if not sample or (sample in job.settled and job.settled[sample] == fault):
                 total.problems.append(f"the backend's process was lost outside any sample: {fault and fault.message}")
                 return total
-            job = replace(job, settled={**job.settled, sample: fault})
+            job = replace(job, settled={**job.settled, sample: fault}, claim=None)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         """`function(host, *args)` in the child. After `Lost`, the next call gets a new process."""
@@ -145,6 +154,9 @@ class Worker:
             raise message
         return message
 
+    def _read_log(self, end: int | None = None) -> str:
+        return self._log.read(-1 if end is None else max(end - self._log.tell(), 0)).decode(errors="replace")
+
     def _crashed(self) -> Lost:
         self._process.join(5)
         code = self.stop()
@@ -153,12 +165,12 @@ class Worker:
             for module in ("torch._dynamo", *self._backend.preload):
                 importlib.import_module(module)
         cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-        last_words = self._log.read().strip().splitlines()[-_CRASH_LOG_LINES:]
+        last_words = self._read_log().strip().splitlines()[-_CRASH_LOG_LINES:]
         return Lost("crash", "\n".join([cause, *(f"  {line[:300]}" for line in last_words)]))
 
     def stop(self) -> int:
         """End the process and give its exit code. The next job gets a new one."""
-        process, self._process, self._is_busy = self._process, None, False
+        process, self._process = self._process, None
         if process is None or process.pid is None:
             return 0
         if sys.platform != "win32":

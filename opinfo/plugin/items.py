@@ -1,7 +1,7 @@
 """One pytest item for each record, backend and dtype."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from opinfo.suite import Suite, Test
 
 SUITE: "pytest.StashKey[Suite]" = pytest.StashKey()
+_MAY_SKIP = ("skip", "skipif", "xfail")
 
 
 class SamplesFailed(Exception):
@@ -35,7 +36,7 @@ class OpTest(pytest.Item):
         suite = self.config.stash[SUITE]
         if self.config.getoption("usepdb", False):
             suite.running[self.test.backend].worker.on_failure = _stop_for_debugger  # type: ignore[union-attr]
-        verdict = suite.run(self.test)
+        verdict = suite.run(self.test, self._upcoming())
         self.verdict_json = verdict.to_json()
         match verdict.status:
             case "failed":
@@ -44,6 +45,13 @@ class OpTest(pytest.Item):
                 pytest.xfail(explain.xfailed(verdict))
             case "skipped":
                 pytest.skip(explain.skipped(verdict))
+
+    def _upcoming(self) -> Iterator["Test"]:
+        if not hasattr(self.config, "workerinput"):  # xdist decides as it goes
+            items = self.session.items
+            for item in items[items.index(self) + 1 :] if self in items else ():
+                if isinstance(item, OpTest) and not any(mark.name in _MAY_SKIP for mark in item.iter_markers()):
+                    yield item.test
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, SamplesFailed | BadInput | pytest.xfail.Exception):
