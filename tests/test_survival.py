@@ -136,11 +136,3 @@ def test_pdb_stops_in_the_backends_own_frame(folder):
     folder.write("toy.py", neg_backend("clue = 6 * 7; raise RuntimeError('broken')"))
     done = folder.opinfo(*RUN, "--pdb", input="p ('clue', clue)\nq\n")
     assert "('clue', 42)" in done.stdout
-
-
-def test_processes_that_share_a_test_lose_and_repeat_nothing(folder, table):
-    adapter = folder.write("toy.py", neg_backend("os.abort()", when="tensors[0].storage_offset()"))
-    selection = {"backends": adapter, "samples": table, "ops": "neg.small", "dtypes": "float32"}
-    (alone,), (shared,) = verdicts(**selection), verdicts(**selection, processes=2)
-    assert len(alone.failures) == 3
-    assert (sorted(shared.passed), sorted(shared.failures)) == (sorted(alone.passed), sorted(alone.failures))

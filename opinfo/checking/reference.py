@@ -102,7 +102,6 @@ class Reference:
         self._forms = forms_of(record)
         self._function = reference_function(record)
         self._probed: dict[str, Result | Exception] = {}
-        self._blanks: dict[str, list[Stored]] = {}
         self._gradients: dict[bool, GradientReference | Exception] = {}
 
         tensors = list(map(torch.Tensor.clone, inputs.tensors))
@@ -236,9 +235,7 @@ class Reference:
         kind = sample.way.call.partition("_")[2]
         if kind == "overlap":
             return self._overlapping(sample)
-        if (extras := self._blanks.get(kind)) is None:
-            extras = self._blanks[kind] = self._blanks_for(kind)
-        if not extras:
+        if not (extras := self._blanks_for(kind)):
             return None
         sample.extras = extras
         sample.written, sample.aliases = self._written_by_out

@@ -50,14 +50,14 @@ class Runner:
 
     def rows(self) -> Iterator[Tally]:
         """A tally for each row, from the job's first."""
-        for row in rows_in(self.record, self.dtype)[self.job.first_row :: self.job.row_step]:
-            self.tally = Tally()
-            with self.watching_warnings():
+        with self.watching_warnings():
+            for row in rows_in(self.record, self.dtype)[self.job.first_row :: self.job.row_step]:
+                self.tally = Tally()
                 try:
                     self._check_row(row)
                 except BadInput as error:
                     self._note_problem(row.name, error)
-            yield self.tally
+                yield self.tally
 
     def check_one(self, sample: Sample, reference: Reference) -> Tally:
         """A sample that is in no table."""
@@ -170,8 +170,7 @@ class Runner:
             if not isinstance(sample, Sample):
                 self.tally.left_out += [sample] if sample else []
                 continue
-            if not backend.has_views:
-                self._ignore_memory(sample)
+            self.drop_unseen_memory(sample)
             if not sample.is_independent and backend.is_reference:
                 self._leave_out(name, Why.ITSELF)
             elif self.cannot_hold and (beyond := self.cannot_hold & _dtypes_in(sample)):
@@ -180,7 +179,10 @@ class Runner:
                 found.append(sample)
         return found
 
-    def _ignore_memory(self, sample: Sample) -> None:
+    def drop_unseen_memory(self, sample: Sample) -> None:
+        """A backend without views cannot be held to aliasing and strides."""
+        if self.backend.has_views:
+            return
         if sample.aliases or sample.strides:
             self._leave_out(f"{sample.name} (memory)", Why.CANNOT_HOLD, "the aliasing and strides of a result")
         sample.aliases = sample.strides = None

@@ -1,7 +1,7 @@
 """Several workers that share the rows of each test, which xdist cannot split.
 
-Each job is cut into as many shares as there are workers. Every worker is offered every share, and the first to reach one takes
-it, so a worker on a slower core takes fewer.
+Each job is cut into as many shares as there are workers. Every worker is offered every share, and the first to reach
+one takes it, so a worker on a slower core takes fewer.
 """
 
 import os

@@ -119,8 +119,7 @@ def sample_of(host: Host, draft: Draft) -> tuple[Runner, Reference, Sample] | No
         return None
     if not isinstance(sample, Sample) or any(stored.values.dtype in runner.cannot_hold for stored in sample.operands):
         return None
-    if not host.backend.has_views:
-        sample.aliases = sample.strides = None
+    runner.drop_unseen_memory(sample)
     return runner, reference, sample
 
 

@@ -22,7 +22,7 @@ _INTEGER_TIES = np.array([0, 1, -1, 2])
 _BLOCK = 1_048_573
 # Unlike a Generator's, its stream is frozen across NumPy releases. Making one takes sixty times as long as seeding it.
 _RANDOM = np.random.RandomState()
-# NumPy converts in a third of the time. It has no bfloat16, and rounds to float16 otherwise than torch does.
+# NumPy converts in a third of the time. It has no bfloat16, and torch rounds to float16 by way of float32.
 _IN_NUMPY = {dtype: np.dtype(name) for name, dtype in BY_NAME.items() if dtype not in HALVES}
 
 
@@ -165,16 +165,13 @@ def build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, stream: int
         values = ranks < len(ranks) / 2
     if not operand.make and dtype in _IN_NUMPY:
         values = values.astype(_IN_NUMPY[dtype], copy=False)
-    if count > _BLOCK:
-        block = torch.from_numpy(values) if operand.make else torch.from_numpy(values).to(dtype)
-        tensor = block.repeat(-(-count // _BLOCK))[:count].view(operand.shape)
-    else:
-        tensor = torch.from_numpy(values.reshape(operand.shape))
+    values = np.resize(values, operand.shape) if count > _BLOCK else values.reshape(operand.shape)
+    if (dim := operand.constant_along) is not None:
+        values = values.take([0], dim).repeat(operand.shape[dim], dim)
+    tensor = torch.from_numpy(values)
     if operand.make:
         tensor = operand.make(tensor)
         if tensor.shape != operand.shape:
             raise ValueError(f"`make` turned shape {operand.shape} into {tuple(tensor.shape)}")
         return tensor.to(dtype).resolve_conj().clone(memory_format=torch.contiguous_format)
-    if (dim := operand.constant_along) is not None:
-        tensor = tensor.narrow(dim, 0, 1).expand(operand.shape).contiguous()
     return tensor if tensor.dtype is dtype else tensor.to(dtype)
