@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -43,10 +44,12 @@ def run(folder: Path, *arguments: str) -> Run:
         started, peak = time.perf_counter(), 0.0
         command = [str(Path(sys.executable).with_name("pytest")), "-q", "-p", "no:cacheprovider", *arguments]
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=CACHING)
-        while process.returncode is None:
+        # With a timeout, `wait` polls, and sees the end up to 50 ms late.
+        waiter = threading.Thread(target=process.wait)
+        waiter.start()
+        while waiter.is_alive():
             peak = max(peak, resident_megabytes(process.pid))
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.5)
+            waiter.join(0.5)
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()

@@ -50,7 +50,7 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
                     rest = _work(host, job, pipe) if _claim(job) else None
                     sys.stdout.flush()
                     progress.sample = b""  # or the next job's sample of that name could get the blame
-                    pipe.send(JobDone(rest, os.fstat(1).st_size))
+                    pipe.send(JobDone(rest, os.path.getsize(log)))
             else:
                 function, args = request
                 pipe.send([function(host, *args)])

@@ -45,8 +45,7 @@ class Team:
                     worker.begin(shares)
             self._offered.popleft()
             for _ in self.workers:
-                for tally in self._collect_share():
-                    total.add(tally)
+                self._collect_share(total)
         except BaseException:
             self._offered.clear()
             for worker in self.workers:  # or their reports would be taken for the next test's
@@ -60,13 +59,15 @@ class Team:
             claim = os.path.join(self._claims.name, str(next(self._serials))) if size > 1 else None
             yield replace(job, first_row=first, row_step=size, claim=claim)
 
-    def _collect_share(self) -> list[Tally]:
-        tallies = []
+    def _collect_share(self, total: Tally) -> None:
+        is_reported = False
         for worker in self.workers:
             self.progress = worker.progress
-            tallies.append(worker.collect())
-        lost = Tally(problems=["the process that claimed some of its rows was lost before it reported them"])
-        return [tally for tally in tallies if tally is not None] or [lost]
+            if (tally := worker.collect()) is not None:
+                total.add(tally)
+                is_reported = True
+        if not is_reported:
+            total.problems.append("the process that claimed some of its rows was lost before it reported them")
 
     def close(self) -> None:
         for worker in self.workers:
