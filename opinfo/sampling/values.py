@@ -165,13 +165,16 @@ def build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, stream: int
         values = ranks < len(ranks) / 2
     if not operand.make and dtype in _IN_NUMPY:
         values = values.astype(_IN_NUMPY[dtype], copy=False)
-    values = np.resize(values, operand.shape) if count > _BLOCK else values.reshape(operand.shape)
-    if (dim := operand.constant_along) is not None:
-        values = values.take([0], dim).repeat(operand.shape[dim], dim)
-    tensor = torch.from_numpy(values)
+    if count > _BLOCK:
+        block = torch.from_numpy(values) if operand.make else torch.from_numpy(values).to(dtype)
+        tensor = block.repeat(-(-count // _BLOCK))[:count].view(operand.shape)
+    else:
+        tensor = torch.from_numpy(values.reshape(operand.shape))
     if operand.make:
         tensor = operand.make(tensor)
         if tensor.shape != operand.shape:
             raise ValueError(f"`make` turned shape {operand.shape} into {tuple(tensor.shape)}")
         return tensor.to(dtype).resolve_conj().clone(memory_format=torch.contiguous_format)
+    if (dim := operand.constant_along) is not None:
+        tensor = tensor.narrow(dim, 0, 1).expand(operand.shape).contiguous()
     return tensor if tensor.dtype is dtype else tensor.to(dtype)
