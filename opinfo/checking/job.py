@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from opinfo import names
 from opinfo.expectations import Entry
@@ -22,7 +23,7 @@ class Job:
     # Several processes share a test by each taking every so-manyth row.
     row_step: int = 1
     # Where several processes are offered the job: a file, and whichever creates it does the work.
-    claim: str | None = None
+    claim: Path | None = None
     # The samples that cost an earlier process its life, and so are not run again. None stands for a pass.
     settled: Mapping[str, Fault | None] = field(default_factory=dict)
 

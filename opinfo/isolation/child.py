@@ -65,7 +65,7 @@ def _claim(job: Job) -> bool:
     """Unlike a lock, a file cannot be left half taken by a process that is killed."""
     try:
         if job.claim:
-            os.close(os.open(job.claim, os.O_CREAT | os.O_EXCL))
+            job.claim.touch(exist_ok=False)
     except FileExistsError:
         return False
     return True

@@ -4,11 +4,11 @@ Each job is cut into as many shares as there are workers. Every worker is offere
 one takes it, so a worker on a slower core takes fewer.
 """
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count, islice
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from opinfo.checking.job import Job
@@ -56,7 +56,7 @@ class Team:
     def _shares_of(self, job: Job) -> Iterator[Job]:
         size = len(self.workers)
         for first in range(size):
-            claim = os.path.join(self._claims.name, str(next(self._serials))) if size > 1 else None
+            claim = Path(self._claims.name, str(next(self._serials))) if size > 1 else None
             yield replace(job, first_row=first, row_step=size, claim=claim)
 
     def _collect_share(self, total: Tally) -> None:

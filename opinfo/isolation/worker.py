@@ -57,7 +57,7 @@ class Worker:
         self.progress: Progress = RawValue(Progress)
         self._log = tempfile.NamedTemporaryFile("rb", prefix="opinfo-")  # noqa: SIM115
         self._process: Any = None
-        self.agenda: deque[Job] = deque()  # asked for, and not yet collected
+        self._agenda: deque[Job] = deque()  # asked for, and not yet collected
         try:
             self.environment = self._start()
         except BaseException:
@@ -83,23 +83,25 @@ class Worker:
 
     def begin(self, jobs: Iterable[Job]) -> None:
         """Set the process to work on these in turn, in place of any others. `collect` must follow for each."""
-        if self.agenda:
+        if self._agenda:
             self.stop()
             self._log.seek(0, os.SEEK_END)
-        self.agenda = deque(jobs)
+        self._agenda = deque(jobs)
         if self._process is not None:
-            with suppress(BrokenPipeError):  # a process that died since the last job is found out in `collect`
-                self._pipe.send(list(self.agenda))
+            self._offer(*self._agenda)
+
+    def _offer(self, *jobs: Job) -> None:
+        with suppress(BrokenPipeError):  # a process that has died is found out when its reports are read
+            self._pipe.send(list(jobs))
 
     def collect(self) -> Tally | None:
         """The outcomes of the first job on the agenda, or None if another process has claimed it."""
-        job, total = self.agenda.popleft(), Tally()
+        job, total = self._agenda.popleft(), Tally()
         while True:
             try:
                 if self._process is None:
                     self._start()
-                    with suppress(BrokenPipeError):
-                        self._pipe.send([job, *self.agenda])
+                    self._offer(job, *self._agenda)
                 while not isinstance(report := self._receive(self._timeout), child.JobDone):
                     if isinstance(report, dict):
                         job = replace(job, settled={**job.settled, **report})
