@@ -4,9 +4,9 @@ import argparse
 import io
 import os
 import sys
-from importlib import import_module
 
 from opinfo.errors import BadInput, Unavailable
+from opinfo.startup import import_quickly
 
 # Each is a module of opinfo.commands with `main(arguments) -> int`, imported only when it is run.
 COMMANDS = {
@@ -33,7 +33,7 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # reasons and messages may hold what the locale cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(import_module(f"opinfo.commands.{command}").main(sys.argv[2:]))
+        return int(import_quickly(f"opinfo.commands.{command}").main(sys.argv[2:]))
     except (BadInput, Unavailable) as error:
         print(f"opinfo {command}: {error}", file=sys.stderr)
         return 2

@@ -20,6 +20,7 @@ from opinfo.checking.progress import Progress
 from opinfo.errors import BadInput, Unavailable
 from opinfo.isolation.host import Host, Setup
 from opinfo.outcomes import Tally
+from opinfo.startup import with_stack_room
 
 _REPORT_SECONDS = 0.05
 _PR_SET_PDEATHSIG = 1
@@ -31,6 +32,7 @@ class JobDone(NamedTuple):
     log_size: int  # what is printed after this belongs to later jobs
 
 
+@with_stack_room
 def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     """Sends the environment, then for each job its tallies and `JobDone`; or the exception that ends the process."""
     _detach(log)

@@ -13,7 +13,7 @@ from opinfo.plugin.heartbeat import Heartbeat
 from opinfo.plugin.items import SUITE, OpTest, collect
 from opinfo.plugin.remote import Remote, runs_elsewhere
 from opinfo.plugin.summary import Summary, is_dry_run
-from opinfo.startup import paused_gc
+from opinfo.startup import import_quickly, paused_gc
 
 
 def test_op() -> None:
@@ -68,9 +68,8 @@ def _start_suite(config: pytest.Config, is_debugging: bool) -> None:
     if is_debugging:
         chosen = replace(chosen, isolation="none")
     with paused_gc():
-        from opinfo.suite import Suite  # imports torch, which `pytest --help` can do without
-
-        suite = config.stash[SUITE] = Suite(chosen)
+        # Not at the top, since `pytest --help` can do without torch.
+        suite = config.stash[SUITE] = import_quickly("opinfo.suite").Suite(chosen)
     config.add_cleanup(suite.close)
     suite.start()
     if config.pluginmanager.has_plugin("dsession"):
