@@ -1,7 +1,10 @@
 """Errors that are the user's to fix, and so are shown without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_LACKS_KERNEL = re.compile(r"not implemented (for|on) '|Could not run '|compiled with|requires compiling PyTorch")
 
 
 class BadInput(Exception):
@@ -23,6 +26,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"unknown {kind} {name!r}; did you mean {' or '.join(map(repr, nearest))}?"
     return f"unknown {kind} {name!r}" + (f"; choose from {', '.join(choices)}" if 0 < len(choices) <= 20 else "")
+
+
+def lacks_kernel(error: Exception) -> bool:
+    """Whether this build of torch cannot make the call, which is no fault of the user's."""
+    return _LACKS_KERNEL.search(str(error)) is not None
 
 
 def summarize(error: BaseException) -> str:

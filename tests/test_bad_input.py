@@ -86,6 +86,15 @@ def test_rows(folder, row, message):
     assert verdict.status == "failed" and "neg.py: neg.small: case 'third'" in problem and message in problem
 
 
+@pytest.mark.parametrize("field", ["oracle", "check", "invariants", "grad_of"])
+def test_a_records_own_function_that_raises_fails_the_test(folder, field):
+    broken = f'accuracy="elementwise", {field}=lambda result, *_: result.no_such_attribute'
+    table = folder.write("neg.py", NEG_TABLE.replace(', "backward"', "").replace("method=False", broken))
+    (verdict,) = verdicts(backends="cpu", ops="neg.small", dtypes="float32", samples=table)
+    assert verdict.status == "failed" and len(verdict.problems) == 3
+    assert all(word in verdict.problems[0] for word in ("neg.py: neg.small: case", field, "no_such_attribute"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -7,6 +7,7 @@ import torch
 from opinfo.checking.expected import Expected
 from opinfo.checking.result import Result, gradients
 from opinfo.checking.trial import differentiable_outputs
+from opinfo.errors import BadInput, lacks_kernel, summarize
 from opinfo.records import Function, OpInfo, T
 from opinfo.sampling import layouts, values
 from opinfo.sampling.inputs import Inputs
@@ -54,7 +55,13 @@ def _forward(inputs: Inputs, function: Function, tensors: Tensors, wide: bool) -
     tensors = list(map(torch.Tensor.clone, tensors))
     leaves = [tensors[index].requires_grad_() for index in inputs.differentiable]
     args, kwargs = inputs.bind(tensors, "cpu", wide)
-    return leaves, differentiable_outputs(inputs.record.grad_of, function(*args, **kwargs))
+    returned = function(*args, **kwargs)
+    try:
+        return leaves, differentiable_outputs(inputs.record.grad_of, returned)
+    except Exception as error:
+        if lacks_kernel(error):
+            raise
+        raise BadInput(f"its `grad_of` raised {summarize(error)}") from error
 
 
 def _backward(leaves: Tensors, outputs: Tensors, incoming: Tensors) -> Result:

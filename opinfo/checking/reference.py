@@ -1,7 +1,6 @@
 """Turn a group's ways into samples, by asking the CPU what each must do."""
 
 import math
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -15,7 +14,7 @@ from opinfo.checking.result import Result, aliases, as_tensors, result_of, with_
 from opinfo.checking.sample import Sample
 from opinfo.checking.trial import Device, Trial
 from opinfo.dtypes import INEXACT
-from opinfo.errors import summarize
+from opinfo.errors import BadInput, lacks_kernel, summarize
 from opinfo.outcomes import LeftOut, Why
 from opinfo.records import Case, Function, OpInfo
 from opinfo.sampling import layouts
@@ -24,14 +23,9 @@ from opinfo.sampling.inputs import Built, Inputs
 from opinfo.sampling.memory import GUARD, Stored
 from opinfo.sampling.ways import Way
 
-_LACKS_KERNEL = re.compile(r"not implemented (for|on) '|Could not run '|compiled with|requires compiling PyTorch")
 # Two draws that differ in this many elements on the CPU do not coincide by chance elsewhere.
 _ENOUGH_RANDOMNESS = 32
 _MAY_NOT_EXIST = {"method", "operator", "out"}
-
-
-def lacks_kernel(error: Exception) -> bool:
-    return _LACKS_KERNEL.search(str(error)) is not None
 
 
 def is_refusal(error: Exception) -> bool:
@@ -300,6 +294,8 @@ class Reference:
         if expanded not in self._gradients:
             try:
                 self._gradients[expanded] = GradientReference(self.inputs, self._function, expanded)
+            except BadInput:
+                raise
             except Exception as error:
                 self._gradients[expanded] = _without_frames(error)
         return self._gradients[expanded]

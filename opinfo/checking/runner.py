@@ -16,11 +16,11 @@ from opinfo.checking.expected import Slack
 from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.judge import is_out_of_memory, judge, judge_seeding
 from opinfo.checking.progress import Progress
-from opinfo.checking.reference import Reference, Shared, is_refusal, lacks_kernel, supports
+from opinfo.checking.reference import Reference, Shared, is_refusal, supports
 from opinfo.checking.sample import Sample
 from opinfo.checking.selection import Selection
 from opinfo.checking.trial import Device, Trial
-from opinfo.errors import BadInput, summarize
+from opinfo.errors import BadInput, lacks_kernel, summarize
 from opinfo.outcomes import Failure, Fault, LeftOut, Tally, Why
 from opinfo.records import Case
 from opinfo.sampling.plan import Group, Plan, rows_in
