@@ -21,6 +21,7 @@ from opinfo.checking.job import DeviceLost, Job
 from opinfo.checking.progress import Progress
 from opinfo.errors import Unavailable
 from opinfo.isolation import child
+from opinfo.isolation.entry import enter
 from opinfo.isolation.host import Setup
 from opinfo.outcomes import Fault, Tally
 
@@ -68,9 +69,8 @@ class Worker:
         context: Any = multiprocessing.get_context(start_method(self._isolation, self._backend.device))
         self.progress.sample = b""
         self._pipe, childs_end = context.Pipe()
-        self._process = context.Process(
-            target=child.main, args=(self._setup, self.progress, childs_end, self._log.name)
-        )
+        self._pipe.send(self._setup)
+        self._process = context.Process(target=enter, args=(self.progress, childs_end, self._log.name))
         # Python warns of forking beside any thread; xdist's and the BLAS pool's hold nothing that the child uses.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._process.start()

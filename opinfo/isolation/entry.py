@@ -1,0 +1,12 @@
+"""Where a worker process begins. A spawned one has yet to import torch, so this file must not."""
+
+from multiprocessing.connection import Connection
+
+from opinfo.checking.progress import Progress
+from opinfo.startup import import_quickly
+
+
+def enter(progress: Progress, pipe: Connection, log: str) -> None:
+    child = import_quickly("opinfo.isolation.child")
+    # As an argument, the setup would be unpickled, and so import torch, before this function runs.
+    child.main(pipe.recv(), progress, pipe, log)
