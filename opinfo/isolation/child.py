@@ -38,9 +38,7 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
     _detach(log)
     # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
     torch.set_num_threads(1)
-    # Collections would otherwise walk all of torch again and again, and copy its pages.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000)  # samples make many objects and few cycles
     _keep_freed_memory()
     try:
         host = Host(setup, progress)

@@ -7,6 +7,7 @@ from opinfo.startup import import_quickly
 
 
 def enter(progress: Progress, pipe: Connection, log: str) -> None:
+    # In a fork too, for its `gc.freeze`: collections would otherwise walk all of torch, and copy its pages.
     child = import_quickly("opinfo.isolation.child")
     # As an argument, the setup would be unpickled, and so import torch, before this function runs.
     child.main(pipe.recv(), progress, pipe, log)
