@@ -1,14 +1,9 @@
-"""What the operators that only move data have in common."""
+"""What the operators that only move data have in common.
 
-from collections.abc import Callable, Sequence
+Their results hold their inputs' very values, down to the sign of a zero, so their records set `signed_zeros`.
+"""
+
 from typing import Any
-
-from opinfo import Case, OpInfo
-
-
-def moves(name: str, cases: Sequence[Case], oracle: Callable[..., Any] | None = None, **options: Any) -> OpInfo:
-    """A record whose result holds its inputs' very values, down to the sign of a zero."""
-    return OpInfo(name, cases=cases, oracle=oracle, signed_zeros=True, **options)
 
 
 def along(x: Any, dim: int, key: Any) -> tuple[Any, ...]:

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import Case, T, other_dtype
+from opinfo import Case, OpInfo, T, other_dtype
 
 from ._dtypes import TILED
-from ._moving import moves
 
 
 def numpy_expand(x: Any, size: Any) -> Any:
@@ -28,7 +27,7 @@ EXPAND = [
     Case("too_few_sizes",    T(2, 1, 3),          (2, 3)).raises(RuntimeError),
     Case("new_dim_inferred", T(3),                (-1, 3)).raises(RuntimeError),
 ]
-MORE_EXPAND = [
+EXPAND_RANKS_AND_SIZES = [
     Case("0d_to_0d",         T(),                 ()),
     Case("one_element",      T(1),                (9,)),
     Case("empty",            T(0, 1, 3),          (2, 0, 4, 3)),
@@ -58,12 +57,13 @@ BROADCAST_TENSORS = [
     Case("empty",            T(0, 1), T(1, 3)),
     Case("mismatched",       T(2, 3), T(2)).raises(RuntimeError),
 ]
-# fmt: on
 
 RECORDS = [
-    moves("expand", EXPAND + MORE_EXPAND, numpy_expand),
-    moves("expand_copy", EXPAND, numpy_expand),
-    moves("broadcast_to", EXPAND, numpy_expand),
-    moves("expand_as", EXPAND_AS, lambda x, other: np.broadcast_to(x, other.shape)),
-    moves("broadcast_tensors", BROADCAST_TENSORS, np.broadcast_arrays),
+    OpInfo("expand",            cases=EXPAND + EXPAND_RANKS_AND_SIZES, signed_zeros=True, oracle=numpy_expand),
+    OpInfo("expand_copy",       cases=EXPAND,            signed_zeros=True, oracle=numpy_expand),
+    OpInfo("broadcast_to",      cases=EXPAND,            signed_zeros=True, oracle=numpy_expand),
+    OpInfo("expand_as",         cases=EXPAND_AS,
+           signed_zeros=True, oracle=lambda x, other: np.broadcast_to(x, other.shape)),
+    OpInfo("broadcast_tensors", cases=BROADCAST_TENSORS, signed_zeros=True, oracle=np.broadcast_arrays),
 ]
+# fmt: on

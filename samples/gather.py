@@ -9,7 +9,6 @@ from opinfo import INTS, Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._indices import BAD_INDEX, at, coordinates, index
-from ._moving import moves
 
 
 def numpy_gather(x: Any, dim: int, index: Any, sparse_grad: bool = False) -> Any:
@@ -112,12 +111,12 @@ UNRAVEL_INDEX = [
     Case("past_2_24",        T(5, low=2**24, high=2**30), (2**15 + 1, 2**15 + 3)).only(torch.int32, torch.int64),
     Case("negative_size",    T(3, low=0, high=2),      (2, -3)).raises(ValueError),
 ]
-# fmt: on
 
 RECORDS = [
-    moves("gather", GATHER, numpy_gather),
-    moves("index_select", INDEX_SELECT, numpy_index_select),
-    moves("take", TAKE, np.take),
-    moves("take_along_dim", TAKE_ALONG_DIM, numpy_take_along_dim),
-    OpInfo("unravel_index", cases=UNRAVEL_INDEX, dtypes=INTS, oracle=np.unravel_index),
+    OpInfo("gather",         cases=GATHER,         signed_zeros=True, oracle=numpy_gather),
+    OpInfo("index_select",   cases=INDEX_SELECT,   signed_zeros=True, oracle=numpy_index_select),
+    OpInfo("take",           cases=TAKE,           signed_zeros=True, oracle=np.take),
+    OpInfo("take_along_dim", cases=TAKE_ALONG_DIM, signed_zeros=True, oracle=numpy_take_along_dim),
+    OpInfo("unravel_index",  cases=UNRAVEL_INDEX,  dtypes=INTS, oracle=np.unravel_index),
 ]
+# fmt: on

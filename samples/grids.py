@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import Case, T, other_dtype
+from opinfo import Case, OpInfo, T, other_dtype
 
 from ._dtypes import TILED
-from ._moving import moves
 
 OVERRUN = "the CPU writes outside a permuted `out=` that has several batch dimensions, so it cannot be the reference"
 
@@ -114,14 +113,18 @@ def numpy_combinations(x: Any, r: int = 2, with_replacement: bool = False) -> An
     return np.array([*combine(x, r)]).reshape(-1, r)
 
 
+# fmt: off
 RECORDS = [
-    moves("tril", TRIANGLE, lambda x, diagonal=0: np.tril(x, diagonal)),
-    moves("triu", TRIANGLE, lambda x, diagonal=0: np.triu(x, diagonal)),
-    moves("diag", [*DIAG, NO_BATCH], np.diag),
-    moves("diagflat", DIAG + FLATTENED, np.diagflat),
-    moves("diag_embed", DIAG_EMBED, numpy_diag_embed),
-    moves("block_diag", BLOCK_DIAG, numpy_block_diag),
-    moves("meshgrid", MESHGRID, np.meshgrid),
-    moves("cartesian_prod", CARTESIAN_PROD, numpy_cartesian_prod),
-    moves("combinations", COMBINATIONS, numpy_combinations),
+    OpInfo("tril",           cases=TRIANGLE,
+           signed_zeros=True, oracle=lambda x, diagonal=0: np.tril(x, diagonal)),
+    OpInfo("triu",           cases=TRIANGLE,
+           signed_zeros=True, oracle=lambda x, diagonal=0: np.triu(x, diagonal)),
+    OpInfo("diag",           cases=[*DIAG, NO_BATCH], signed_zeros=True, oracle=np.diag),
+    OpInfo("diagflat",       cases=DIAG + FLATTENED,  signed_zeros=True, oracle=np.diagflat),
+    OpInfo("diag_embed",     cases=DIAG_EMBED,        signed_zeros=True, oracle=numpy_diag_embed),
+    OpInfo("block_diag",     cases=BLOCK_DIAG,        signed_zeros=True, oracle=numpy_block_diag),
+    OpInfo("meshgrid",       cases=MESHGRID,          signed_zeros=True, oracle=np.meshgrid),
+    OpInfo("cartesian_prod", cases=CARTESIAN_PROD,    signed_zeros=True, oracle=numpy_cartesian_prod),
+    OpInfo("combinations",   cases=COMBINATIONS,      signed_zeros=True, oracle=numpy_combinations),
 ]
+# fmt: on

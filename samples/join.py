@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import Case, T, other_dtype
+from opinfo import Case, OpInfo, T, other_dtype
 
 from ._dtypes import TILED
-from ._moving import moves
 
 # fmt: off
 CAT = [
@@ -84,11 +83,13 @@ def numpy_cat(arrays: list[Any], dim: int = 0) -> Any:
     return np.concatenate([array for array in arrays if array.shape != (0,)] or arrays, dim)
 
 
+# fmt: off
 RECORDS = [
-    moves("cat", CAT, unless_promoted(numpy_cat)),
-    moves("stack", STACK, unless_promoted(np.stack)),
-    moves("hstack", BY_RANK, np.hstack),
-    moves("vstack", BY_RANK, np.vstack),
-    moves("dstack", BY_RANK, np.dstack),
-    moves("column_stack", BY_RANK, np.column_stack),
+    OpInfo("cat",          cases=CAT,     signed_zeros=True, oracle=unless_promoted(numpy_cat)),
+    OpInfo("stack",        cases=STACK,   signed_zeros=True, oracle=unless_promoted(np.stack)),
+    OpInfo("hstack",       cases=BY_RANK, signed_zeros=True, oracle=np.hstack),
+    OpInfo("vstack",       cases=BY_RANK, signed_zeros=True, oracle=np.vstack),
+    OpInfo("dstack",       cases=BY_RANK, signed_zeros=True, oracle=np.dstack),
+    OpInfo("column_stack", cases=BY_RANK, signed_zeros=True, oracle=np.column_stack),
 ]
+# fmt: on

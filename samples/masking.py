@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import COMPLEX, FLOATS, Case, T
+from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._indices import at, mask
-from ._moving import moves, replaced
+from ._moving import replaced
 
 FLOAT_MASK = at([1, 0, 1], torch.float32)
 
@@ -80,8 +80,11 @@ def numpy_masked_scatter(x: Any, mask: Any, source: Any) -> Any:
     return replaced(x, mask, source.reshape(-1)[: mask.sum()])
 
 
+# fmt: off
 RECORDS = [
-    moves("masked_fill", MASKED_FILL, lambda x, mask, value: np.where(mask, np.array(value).astype(x.dtype), x)),
-    moves("masked_select", MASKED_SELECT, numpy_masked_select),
-    moves("masked_scatter", MASKED_SCATTER, numpy_masked_scatter),
+    OpInfo("masked_fill",    cases=MASKED_FILL,
+           signed_zeros=True, oracle=lambda x, mask, value: np.where(mask, np.array(value).astype(x.dtype), x)),
+    OpInfo("masked_select",  cases=MASKED_SELECT,  signed_zeros=True, oracle=numpy_masked_select),
+    OpInfo("masked_scatter", cases=MASKED_SCATTER, signed_zeros=True, oracle=numpy_masked_scatter),
 ]
+# fmt: on

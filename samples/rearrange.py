@@ -9,7 +9,6 @@ from opinfo import Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._indices import at, index
-from ._moving import moves
 
 # fmt: off
 FLIP = [
@@ -72,7 +71,7 @@ REPEAT = [
     Case("4d_channels",      T(2, 3, 2, 3),       (1, 3, 1, 1)),
     Case("negative",         T(2, 3),             (-1, 2)).raises(RuntimeError),
 ]
-MORE_REPEAT = [
+REPEAT_RANKS_AND_SIZES = [
     Case("0d_no_repeats",    T(),                 ()),
     Case("size_1_dims",      T(1, 3, 1),          (5, 1, 2)),
     Case("4d_every_dim",     T(2, 2, 1, 3),       (2, 3, 2, 2)),
@@ -161,30 +160,25 @@ def numpy_channel_shuffle(x: Any, groups: int) -> Any:
     return x[:, np.arange(x.shape[1]).reshape(groups, -1).T.ravel()]
 
 
+# fmt: off
 RECORDS = [
-    moves("flip", FLIP, lambda x, dims: np.flip(x, dims) if x.ndim else x),
-    moves("fliplr", FLIP_SIDE, np.fliplr),
-    moves("flipud", FLIP_SIDE, np.flipud),
-    moves("roll", ROLL, np.roll),
-    moves("rot90", ROT90, np.rot90),
-    moves("repeat", REPEAT + MORE_REPEAT, np.tile),
-    moves("tile", [*REPEAT, FEWER_REPEATS], np.tile),
-    moves("repeat_interleave", REPEAT_INTERLEAVE, numpy_repeat_interleave),
-    OpInfo(
-        "repeat_interleave",
-        variant="counts_alone",
-        cases=COUNTS_ALONE,
-        dtypes={torch.int32, torch.int64},
-        oracle=lambda counts: np.arange(len(counts)).repeat(counts),
-    ),
-    moves("nn.functional.pixel_shuffle", PIXEL_SHUFFLE, numpy_pixel_shuffle),
-    moves("nn.functional.pixel_unshuffle", PIXEL_UNSHUFFLE, numpy_pixel_unshuffle),
+    OpInfo("flip",              cases=FLIP,
+           signed_zeros=True, oracle=lambda x, dims: np.flip(x, dims) if x.ndim else x),
+    OpInfo("fliplr",            cases=FLIP_SIDE,                signed_zeros=True, oracle=np.fliplr),
+    OpInfo("flipud",            cases=FLIP_SIDE,                signed_zeros=True, oracle=np.flipud),
+    OpInfo("roll",              cases=ROLL,                     signed_zeros=True, oracle=np.roll),
+    OpInfo("rot90",             cases=ROT90,                    signed_zeros=True, oracle=np.rot90),
+    OpInfo("repeat",            cases=REPEAT + REPEAT_RANKS_AND_SIZES, signed_zeros=True, oracle=np.tile),
+    OpInfo("tile",              cases=[*REPEAT, FEWER_REPEATS], signed_zeros=True, oracle=np.tile),
+    OpInfo("repeat_interleave", cases=REPEAT_INTERLEAVE,        signed_zeros=True, oracle=numpy_repeat_interleave),
+    OpInfo("repeat_interleave", variant="counts_alone", cases=COUNTS_ALONE, dtypes={torch.int32, torch.int64},
+           oracle=lambda counts: np.arange(len(counts)).repeat(counts)),
+
+    OpInfo("nn.functional.pixel_shuffle",   cases=PIXEL_SHUFFLE,   signed_zeros=True, oracle=numpy_pixel_shuffle),
+    OpInfo("nn.functional.pixel_unshuffle", cases=PIXEL_UNSHUFFLE, signed_zeros=True, oracle=numpy_pixel_unshuffle),
     # The CPU returns an empty input in its own shape, so the documented shape stands in as the reference.
-    OpInfo(
-        "nn.functional.pixel_unshuffle",
-        variant="empty",
-        cases=EMPTY_UNSHUFFLE,
-        reference=lambda x, factor: x.reshape(0, x.size(1) * factor**2, x.size(2) // factor, x.size(3) // factor),
-    ),
-    moves("nn.functional.channel_shuffle", CHANNEL_SHUFFLE, numpy_channel_shuffle),
+    OpInfo("nn.functional.pixel_unshuffle", variant="empty", cases=EMPTY_UNSHUFFLE,
+           reference=lambda x, factor: x.reshape(0, x.size(1) * factor**2, x.size(2) // factor, x.size(3) // factor)),
+    OpInfo("nn.functional.channel_shuffle", cases=CHANNEL_SHUFFLE, signed_zeros=True, oracle=numpy_channel_shuffle),
 ]
+# fmt: on

@@ -1,5 +1,6 @@
 """The same elements in the same order, under another shape."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import torch
 from opinfo import ALL, BOOL, Case, OpInfo, T
 
 from ._dtypes import TILED
-from ._moving import moves
 
 # fmt: off
 RESHAPE = [
@@ -22,7 +22,7 @@ RESHAPE = [
     Case("wrong_count",      T(2, 3),             (4, 2)).raises(RuntimeError),
     Case("two_inferred",     T(2, 3),             (-1, -1)).raises(RuntimeError),
 ]
-MORE_RESHAPE = [
+RESHAPE_RANKS_AND_SIZES = [
     Case("same",             T(5, 7),             (5, 7)),
     Case("flat",             T(5, 7),             (-1,)),
     Case("from_1d",          T(30),               (2, 3, 5)),
@@ -55,7 +55,7 @@ RESHAPE_AS = [
     Case("4d",               T(2, 3, 2, 2),       T(6, 4, grad=False)),
     Case("wrong_count",      T(2, 3),             T(4)).raises(RuntimeError),
 ]
-WHOLE = [
+EACH_RANK = [
     Case("2d",               T(5, 7)).exhaustive(),
     Case("0d",               T()),
     Case("1d",               T(7)),
@@ -85,7 +85,7 @@ SQUEEZE = [
     Case("0d",               T(),                 dim=-1),
     Case("repeated_dim",     T(1, 3),             dim=(0, -2)).raises(RuntimeError),
 ]
-MORE_SQUEEZE = [
+SQUEEZE_EDGES = [
     Case("to_0d",            T(1, 1)),
     Case("no_dims",          T(1, 3),             dim=()),
     Case("first",            T(1, 5, 2, 3),       dim=0),
@@ -102,7 +102,13 @@ UNSQUEEZE = [
     Case("dim_too_high",     T(2, 3),             dim=3).raises(IndexError),
     Case("dim_too_low",      T(2, 3),             dim=-4).raises(IndexError),
 ]
-AT_LEAST = [*WHOLE[:4], Case("several", T(), T(3), T(2, 3))]
+AT_LEAST = [
+    Case("2d",               T(5, 7)).exhaustive(),
+    Case("0d",               T()),
+    Case("1d",               T(7)),
+    Case("empty",            T(2, 0, 3)),
+    Case("several",          T(), T(3), T(2, 3)),
+]
 # Growing leaves the new elements uninitialised, so `resized` cuts them off again.
 RESIZE = [
     Case("same_count",       T(5, 6),             (3, 10)).exhaustive(),
@@ -142,34 +148,43 @@ def numpy_reshape_as(x: Any, other: Any) -> Any:
     return x.reshape(other.shape)
 
 
-def resizing(name: str, cases: list[Case]) -> OpInfo:
+def on_a_copy(name: str) -> Callable[..., torch.Tensor]:
     def resized(x: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
         """On a dense copy, since resizing a view uncovers the memory around it."""
         result: torch.Tensor = getattr(x.clone(memory_format=torch.contiguous_format), name)(*args, **kwargs)
         return result if result.numel() <= x.numel() else result.view(-1)[: x.numel()]
 
-    unsupported = {"backward": "a tensor that requires grad cannot be resized"}
-    return moves(name, cases, op=resized, checks_strides=True, without=unsupported)
+    return resized
 
 
+NOT_RESIZABLE = {"backward": "a tensor that requires grad cannot be resized"}
+
+# fmt: off
 RECORDS = [
-    moves("view", [*RESHAPE, *MORE_RESHAPE, NEEDS_A_COPY], np.reshape),
-    moves("view", VIEW_DTYPE, variant="dtype", without={"backward": "bits have no gradient"}),
-    moves("view_copy", RESHAPE, np.reshape),
-    moves("reshape", RESHAPE + MORE_RESHAPE, np.reshape),
-    moves("view_as", RESHAPE_AS, numpy_reshape_as),
-    moves("reshape_as", RESHAPE_AS, numpy_reshape_as),
-    moves("ravel", WHOLE, np.ravel),
-    moves("flatten", WHOLE + FLATTEN, numpy_flatten),
-    moves("unflatten", UNFLATTEN, numpy_unflatten),
-    moves("squeeze", SQUEEZE + MORE_SQUEEZE, numpy_squeeze),
-    moves("squeeze_copy", SQUEEZE, numpy_squeeze),
-    moves("unsqueeze", UNSQUEEZE, lambda x, dim: np.expand_dims(x, dim)),
-    moves("unsqueeze_copy", UNSQUEEZE, lambda x, dim: np.expand_dims(x, dim)),
-    moves("alias_copy", WHOLE, np.asarray),
-    moves("atleast_1d", AT_LEAST, np.atleast_1d),
-    moves("atleast_2d", AT_LEAST, np.atleast_2d),
-    moves("atleast_3d", AT_LEAST, np.atleast_3d),
-    resizing("resize_", RESIZE),
-    resizing("resize_as_", RESIZE_AS),
+    OpInfo("view",                  cases=[*RESHAPE, *RESHAPE_RANKS_AND_SIZES, NEEDS_A_COPY],
+           signed_zeros=True, oracle=np.reshape),
+    OpInfo("view", variant="dtype", cases=VIEW_DTYPE,
+           signed_zeros=True, without={"backward": "bits have no gradient"}),
+    OpInfo("view_copy",             cases=RESHAPE,             signed_zeros=True, oracle=np.reshape),
+    OpInfo("reshape",               cases=RESHAPE + RESHAPE_RANKS_AND_SIZES, signed_zeros=True, oracle=np.reshape),
+    OpInfo("view_as",               cases=RESHAPE_AS,          signed_zeros=True, oracle=numpy_reshape_as),
+    OpInfo("reshape_as",            cases=RESHAPE_AS,          signed_zeros=True, oracle=numpy_reshape_as),
+    OpInfo("ravel",                 cases=EACH_RANK,           signed_zeros=True, oracle=np.ravel),
+    OpInfo("flatten",               cases=EACH_RANK + FLATTEN, signed_zeros=True, oracle=numpy_flatten),
+    OpInfo("unflatten",             cases=UNFLATTEN,           signed_zeros=True, oracle=numpy_unflatten),
+    OpInfo("squeeze",               cases=SQUEEZE + SQUEEZE_EDGES, signed_zeros=True, oracle=numpy_squeeze),
+    OpInfo("squeeze_copy",          cases=SQUEEZE,             signed_zeros=True, oracle=numpy_squeeze),
+    OpInfo("unsqueeze",             cases=UNSQUEEZE,
+           signed_zeros=True, oracle=lambda x, dim: np.expand_dims(x, dim)),
+    OpInfo("unsqueeze_copy",        cases=UNSQUEEZE,
+           signed_zeros=True, oracle=lambda x, dim: np.expand_dims(x, dim)),
+    OpInfo("alias_copy",            cases=EACH_RANK,           signed_zeros=True, oracle=np.asarray),
+    OpInfo("atleast_1d",            cases=AT_LEAST,            signed_zeros=True, oracle=np.atleast_1d),
+    OpInfo("atleast_2d",            cases=AT_LEAST,            signed_zeros=True, oracle=np.atleast_2d),
+    OpInfo("atleast_3d",            cases=AT_LEAST,            signed_zeros=True, oracle=np.atleast_3d),
+    OpInfo("resize_",               cases=RESIZE,
+           signed_zeros=True, checks_strides=True, op=on_a_copy("resize_"), without=NOT_RESIZABLE),
+    OpInfo("resize_as_",            cases=RESIZE_AS,
+           signed_zeros=True, checks_strides=True, op=on_a_copy("resize_as_"), without=NOT_RESIZABLE),
 ]
+# fmt: on

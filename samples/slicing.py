@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from opinfo import Case, T
+from opinfo import Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._indices import at
-from ._moving import along, moves, replaced
+from ._moving import along, replaced
 
 END = 2**63 - 1  # what `x[1:]` passes as its end
 
@@ -41,7 +41,7 @@ SELECT = [
     Case("index_too_low",    T(3, 5, 7),          dim=0,  index=-4).raises(IndexError),
     Case("0d",               T(),                 dim=0,  index=0).raises(IndexError),
 ]
-MORE_SELECT = [
+SELECT_RANKS_AND_SIZES = [
     Case("depth_medium",     T(13, 9, 11),        dim=0,  index=10),
     Case("height_medium",    T(13, 9, 11),        dim=1,  index=5),
     Case("width_medium",     T(13, 9, 11),        dim=2,  index=7),
@@ -83,6 +83,8 @@ SLICE = [
     Case("open_end_step",    T(7, 5),             dim=0,  start=1,    end=END, step=3),
     Case("negative",         T(5, 7),             dim=-1, start=-5,   end=-1),
     Case("clamped",          T(5, 7),             dim=0,  start=-9,   end=9,   step=2),
+]
+SLICE_EDGES = [
     Case("step_past_end",    T(5, 7),             dim=1,  start=2,    end=None, step=9),
     Case("start_after_end",  T(5, 7),             dim=1,  start=4,    end=2),
     Case("start_past_end",   T(5, 7),             dim=0,  start=8),
@@ -115,15 +117,17 @@ SLICE_SCATTER = [
     Case("src_broadcast",    T(5, 7),          T(1, 7),       dim=0,  start=1,  end=3).raises(RuntimeError),
     Case("zero_step",        T(5, 7),          T(5, 7),       dim=0,  step=0).raises(RuntimeError),
 ]
-# fmt: on
 
 RECORDS = [
-    moves("select", SELECT + MORE_SELECT, numpy_select),
-    moves("select_copy", SELECT, numpy_select),
-    moves("narrow", [*NARROW, TENSOR_START], numpy_narrow),
-    moves("narrow_copy", NARROW, numpy_narrow),
-    moves("slice", SLICE, numpy_slice, op=lambda *args, **kwargs: torch.ops.aten.slice.Tensor(*args, **kwargs)),
-    moves("slice_copy", SLICE[:7], numpy_slice),
-    moves("select_scatter", SELECT_SCATTER, lambda x, src, dim, index: replaced(x, along(x, dim, index), src)),
-    moves("slice_scatter", SLICE_SCATTER, numpy_slice_scatter),
+    OpInfo("select",         cases=SELECT + SELECT_RANKS_AND_SIZES, signed_zeros=True, oracle=numpy_select),
+    OpInfo("select_copy",    cases=SELECT,                          signed_zeros=True, oracle=numpy_select),
+    OpInfo("narrow",         cases=[*NARROW, TENSOR_START],         signed_zeros=True, oracle=numpy_narrow),
+    OpInfo("narrow_copy",    cases=NARROW,                          signed_zeros=True, oracle=numpy_narrow),
+    OpInfo("slice",          cases=SLICE + SLICE_EDGES,             signed_zeros=True,
+           op=lambda *args, **kwargs: torch.ops.aten.slice.Tensor(*args, **kwargs), oracle=numpy_slice),
+    OpInfo("slice_copy",     cases=SLICE,                           signed_zeros=True, oracle=numpy_slice),
+    OpInfo("select_scatter", cases=SELECT_SCATTER,
+           signed_zeros=True, oracle=lambda x, src, dim, index: replaced(x, along(x, dim, index), src)),
+    OpInfo("slice_scatter",  cases=SLICE_SCATTER,                   signed_zeros=True, oracle=numpy_slice_scatter),
 ]
+# fmt: on

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from opinfo import Case, T
+from opinfo import Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._indices import at
-from ._moving import moves
 
 # fmt: off
 CHUNK = [
@@ -86,18 +85,21 @@ def numpy_unbind(x: Any, dim: int = 0) -> Any:
     return list(np.moveaxis(x, dim, 0))
 
 
+# fmt: off
 RECORDS = [
-    moves("chunk", CHUNK, numpy_chunk),
-    moves("unsafe_chunk", CHUNK, numpy_chunk),
-    moves("split", SPLIT, numpy_split),
-    moves("split", SPLIT_WITH_SIZES, numpy_split, variant="list_args"),
-    moves("unsafe_split", SPLIT, numpy_split),
-    moves("split_with_sizes", SPLIT_WITH_SIZES, numpy_split),
-    moves("split_with_sizes_copy", SPLIT_WITH_SIZES, numpy_split),
-    moves("tensor_split", TENSOR_SPLIT, lambda x, where, dim=0: np.array_split(x, np.asarray(where).tolist(), dim)),
-    moves("hsplit", [*BY_NAME, Case("1d", T(6), 3)], np.hsplit),
-    moves("vsplit", BY_NAME, np.vsplit),
-    moves("dsplit", BY_NAME, np.dsplit),
-    moves("unbind", UNBIND, numpy_unbind),
-    moves("unbind_copy", UNBIND, numpy_unbind),
+    OpInfo("chunk",                 cases=CHUNK,            signed_zeros=True, oracle=numpy_chunk),
+    OpInfo("unsafe_chunk",          cases=CHUNK,            signed_zeros=True, oracle=numpy_chunk),
+    OpInfo("split",                 cases=SPLIT,            signed_zeros=True, oracle=numpy_split),
+    OpInfo("split", variant="list_args", cases=SPLIT_WITH_SIZES, signed_zeros=True, oracle=numpy_split),
+    OpInfo("unsafe_split",          cases=SPLIT,            signed_zeros=True, oracle=numpy_split),
+    OpInfo("split_with_sizes",      cases=SPLIT_WITH_SIZES, signed_zeros=True, oracle=numpy_split),
+    OpInfo("split_with_sizes_copy", cases=SPLIT_WITH_SIZES, signed_zeros=True, oracle=numpy_split),
+    OpInfo("tensor_split",          cases=TENSOR_SPLIT,
+           signed_zeros=True, oracle=lambda x, where, dim=0: np.array_split(x, np.asarray(where).tolist(), dim)),
+    OpInfo("hsplit",                cases=[*BY_NAME, Case("1d", T(6), 3)], signed_zeros=True, oracle=np.hsplit),
+    OpInfo("vsplit",                cases=BY_NAME,          signed_zeros=True, oracle=np.vsplit),
+    OpInfo("dsplit",                cases=BY_NAME,          signed_zeros=True, oracle=np.dsplit),
+    OpInfo("unbind",                cases=UNBIND,           signed_zeros=True, oracle=numpy_unbind),
+    OpInfo("unbind_copy",           cases=UNBIND,           signed_zeros=True, oracle=numpy_unbind),
 ]
+# fmt: on

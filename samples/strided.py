@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from opinfo import Case, T
+from opinfo import Case, OpInfo, T
 
-from ._moving import along, moves
+from ._moving import along
 
 AT_OFFSET = T(values=[*range(12)], offset=3)
 TRANSPOSED = T(values=[[0, 1, 2], [3, 4, 5]], layout="transposed")
@@ -105,15 +105,21 @@ def numpy_as_strided_scatter(x: Any, src: Any, *geometry: Any) -> Any:
 STORAGE = dict.fromkeys(["layouts", "expanded"], "the strides given address the storage of a contiguous input")
 NO_GRADIENT = {"backward": "the reference differentiates contiguous inputs, whose storage is another"}
 
+# fmt: off
 RECORDS = [
-    moves("diagonal", DIAGONAL, numpy_diagonal),
-    moves("diagonal_copy", DIAGONAL, numpy_diagonal),
-    moves("linalg.diagonal", DIAGONAL, lambda x, offset=0, dim1=-2, dim2=-1: x.diagonal(offset, dim1, dim2)),
-    moves("diagonal_scatter", DIAGONAL_SCATTER, numpy_diagonal_scatter),
-    moves("unfold", UNFOLD, numpy_unfold),
-    moves("unfold_copy", UNFOLD, numpy_unfold),
-    moves("as_strided", AS_STRIDED, numpy_as_strided, without=STORAGE),
-    moves("as_strided", AS_STRIDED_ON_VIEWS, variant="partial_views", without=NO_GRADIENT),
-    moves("as_strided_copy", AS_STRIDED, numpy_as_strided, without=STORAGE),
-    moves("as_strided_scatter", AS_STRIDED_SCATTER, numpy_as_strided_scatter, without=STORAGE),
+    OpInfo("diagonal",           cases=DIAGONAL,            signed_zeros=True, oracle=numpy_diagonal),
+    OpInfo("diagonal_copy",      cases=DIAGONAL,            signed_zeros=True, oracle=numpy_diagonal),
+    OpInfo("linalg.diagonal",    cases=DIAGONAL,
+           signed_zeros=True, oracle=lambda x, offset=0, dim1=-2, dim2=-1: x.diagonal(offset, dim1, dim2)),
+    OpInfo("diagonal_scatter",   cases=DIAGONAL_SCATTER,    signed_zeros=True, oracle=numpy_diagonal_scatter),
+    OpInfo("unfold",             cases=UNFOLD,              signed_zeros=True, oracle=numpy_unfold),
+    OpInfo("unfold_copy",        cases=UNFOLD,              signed_zeros=True, oracle=numpy_unfold),
+    OpInfo("as_strided",         cases=AS_STRIDED,
+           signed_zeros=True, oracle=numpy_as_strided, without=STORAGE),
+    OpInfo("as_strided", variant="partial_views", cases=AS_STRIDED_ON_VIEWS, signed_zeros=True, without=NO_GRADIENT),
+    OpInfo("as_strided_copy",    cases=AS_STRIDED,
+           signed_zeros=True, oracle=numpy_as_strided, without=STORAGE),
+    OpInfo("as_strided_scatter", cases=AS_STRIDED_SCATTER,
+           signed_zeros=True, oracle=numpy_as_strided_scatter, without=STORAGE),
 ]
+# fmt: on

@@ -9,7 +9,7 @@ from opinfo import Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._indices import at, distinct, index, mask
-from ._moving import moves, replaced
+from ._moving import replaced
 from ._scattering import LONG_SUMS
 
 EACH = slice(None)
@@ -134,9 +134,12 @@ def numpy_accumulate(x: Any, indices: Any, values: Any, accumulate: bool) -> Any
     return x
 
 
+# fmt: off
 RECORDS = [
-    moves("__getitem__", GETITEM, lambda x, key: x[key]),
-    moves("__setitem__", SETITEM, replaced, op=lambda x, key, value: assigned(x.clone(), key, value), inplace=assigned),
-    moves("index_put", INDEX_PUT, replaced),
+    OpInfo("__getitem__", cases=GETITEM,    signed_zeros=True, oracle=lambda x, key: x[key]),
+    OpInfo("__setitem__", cases=SETITEM,    signed_zeros=True, op=lambda x, key, value: assigned(x.clone(), key, value),
+           inplace=assigned, oracle=replaced),
+    OpInfo("index_put",   cases=INDEX_PUT,  signed_zeros=True, oracle=replaced),
     OpInfo("index_put", variant="accumulate", cases=ACCUMULATE, accuracy="accumulated", oracle=numpy_accumulate),
 ]
+# fmt: on

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import COMPLEX, Case, T
+from opinfo import COMPLEX, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
-from ._moving import moves
 
 # fmt: off
 PERMUTE = [
@@ -22,7 +21,7 @@ PERMUTE = [
     Case("too_few_dims",     T(2, 3, 4),          (1, 0)).raises(RuntimeError),
     Case("dim_too_high",     T(2, 3),             (0, 2)).raises(IndexError),
 ]
-MORE_PERMUTE = [
+PERMUTE_RANKS_AND_SIZES = [
     Case("1d",               T(5),                (-1,)),
     Case("equal_sizes",      T(3, 3, 3),          (1, 2, 0)),
     Case("batch_moves",      T(2, 3, 1, 5),       (3, 2, 0, 1)),
@@ -40,7 +39,7 @@ TRANSPOSE = [
     Case("dim_too_high",     T(2, 3),             0, 2).raises(IndexError),
     Case("dim_too_low",      T(2, 3),             -3, 1).raises(IndexError),
 ]
-MORE_TRANSPOSE = [
+TRANSPOSE_RANKS_AND_SIZES = [
     Case("square",           T(5, 5),             1, 0),
     Case("size_1",           T(1, 7),             0, 1),
     Case("3d_last_two",      T(2, 3, 5),          -1, -2),
@@ -66,7 +65,13 @@ BELOW_2D = [Case("0d", T()), Case("1d", T(5))]
 BATCH = Case("4d", T(2, 3, 2, 5))
 NO_VECTOR = Case("1d", T(5)).raises(RuntimeError)
 NO_BATCH = Case("3d", T(2, 3, 5)).raises(RuntimeError)
-ANY_SHAPE = [MATRIX[0], MATRIX[2], *BELOW_2D, BATCH]
+ANY_SHAPE = [
+    Case("2d",               T(5, 7)).exhaustive(),
+    Case("empty",            T(0, 3)),
+    Case("0d",               T()),
+    Case("1d",               T(5)),
+    Case("4d",               T(2, 3, 2, 5)),
+]
 PAIRS = [
     Case("2d",               T(35, 2)).exhaustive(),
     Case("to_0d",            T(2)),
@@ -97,24 +102,31 @@ def imag_resolved(x: torch.Tensor) -> torch.Tensor:
     return x.resolve_conj().conj().imag.resolve_neg()
 
 
+# fmt: off
 RECORDS = [
-    moves("permute", PERMUTE + MORE_PERMUTE, np.transpose),
-    moves("permute_copy", PERMUTE, np.transpose),
-    moves("transpose", TRANSPOSE + MORE_TRANSPOSE, numpy_transpose),
-    moves("transpose_copy", TRANSPOSE, numpy_transpose),
-    moves("movedim", MOVEDIM, numpy_movedim),
-    moves("t", [*MATRIX, *BELOW_2D, NO_BATCH], np.transpose),
-    moves("t_copy", [*MATRIX, *BELOW_2D, NO_BATCH], np.transpose),
-    moves("T", MATRIX, np.transpose),
-    moves("H", [*MATRIX, NO_VECTOR, NO_BATCH], lambda x: x.T.conj()),
-    moves("mT", [*MATRIX, BATCH, NO_VECTOR], lambda x: x.swapaxes(-1, -2)),
-    moves("mH", [*MATRIX, BATCH, NO_VECTOR], lambda x: x.swapaxes(-1, -2).conj()),
-    moves("real", ANY_SHAPE, np.real),
-    moves("imag", ANY_SHAPE, np.imag, dtypes=COMPLEX),
-    moves("conj", ANY_SHAPE, lambda x: x.conj()),
-    moves("resolve_conj", ANY_SHAPE, np.asarray),
-    moves("resolve_neg", ANY_SHAPE, np.asarray),
-    moves("resolve_neg", ANY_SHAPE, lambda x: -x.imag, variant="negative_view", op=imag_resolved, dtypes=COMPLEX),
-    moves("view_as_real", ANY_SHAPE, lambda x: np.stack([x.real, x.imag], -1), dtypes=COMPLEX),
-    moves("view_as_complex", PAIRS, numpy_view_as_complex, dtypes=FULL_FLOATS | {torch.float16}),
+    OpInfo("permute",         cases=PERMUTE + PERMUTE_RANKS_AND_SIZES, signed_zeros=True, oracle=np.transpose),
+    OpInfo("permute_copy",    cases=PERMUTE, signed_zeros=True, oracle=np.transpose),
+    OpInfo("transpose",       cases=TRANSPOSE + TRANSPOSE_RANKS_AND_SIZES, signed_zeros=True, oracle=numpy_transpose),
+    OpInfo("transpose_copy",  cases=TRANSPOSE, signed_zeros=True, oracle=numpy_transpose),
+    OpInfo("movedim",         cases=MOVEDIM, signed_zeros=True, oracle=numpy_movedim),
+    OpInfo("t",               cases=[*MATRIX, *BELOW_2D, NO_BATCH], signed_zeros=True, oracle=np.transpose),
+    OpInfo("t_copy",          cases=[*MATRIX, *BELOW_2D, NO_BATCH], signed_zeros=True, oracle=np.transpose),
+    OpInfo("T",               cases=MATRIX, signed_zeros=True, oracle=np.transpose),
+    OpInfo("H",               cases=[*MATRIX, NO_VECTOR, NO_BATCH], signed_zeros=True, oracle=lambda x: x.T.conj()),
+    OpInfo("mT",              cases=[*MATRIX, BATCH, NO_VECTOR],
+           signed_zeros=True, oracle=lambda x: x.swapaxes(-1, -2)),
+    OpInfo("mH",              cases=[*MATRIX, BATCH, NO_VECTOR],
+           signed_zeros=True, oracle=lambda x: x.swapaxes(-1, -2).conj()),
+    OpInfo("real",            cases=ANY_SHAPE, signed_zeros=True, oracle=np.real),
+    OpInfo("imag",            cases=ANY_SHAPE, dtypes=COMPLEX, signed_zeros=True, oracle=np.imag),
+    OpInfo("conj",            cases=ANY_SHAPE, signed_zeros=True, oracle=lambda x: x.conj()),
+    OpInfo("resolve_conj",    cases=ANY_SHAPE, signed_zeros=True, oracle=np.asarray),
+    OpInfo("resolve_neg",     cases=ANY_SHAPE, signed_zeros=True, oracle=np.asarray),
+    OpInfo("resolve_neg", variant="negative_view", cases=ANY_SHAPE, dtypes=COMPLEX,
+           signed_zeros=True, op=imag_resolved, oracle=lambda x: -x.imag),
+    OpInfo("view_as_real",    cases=ANY_SHAPE, dtypes=COMPLEX,
+           signed_zeros=True, oracle=lambda x: np.stack([x.real, x.imag], -1)),
+    OpInfo("view_as_complex", cases=PAIRS, dtypes=FULL_FLOATS | {torch.float16},
+           signed_zeros=True, oracle=numpy_view_as_complex),
 ]
+# fmt: on
