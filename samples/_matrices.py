@@ -1,4 +1,8 @@
-"""Well-conditioned matrices of each kind, and the record that all of linear algebra shares."""
+"""Well-conditioned matrices of each kind, and what the records of linear algebra share.
+
+Elimination and reflection subtract terms as large as the matrix, and a result takes several such passes.
+So the records of factorisations and solvers set `cancels` and at least `ulps=16`.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,18 +11,14 @@ from typing import Any
 
 import torch
 
-from opinfo import COMPLEX, Case, OpInfo, T
+from opinfo import COMPLEX, T
 
 from ._dtypes import FULL_FLOATS
 
 LAPACK = FULL_FLOATS | COMPLEX
-NOT_FINITE = "how far a NaN or an infinity spreads through a factorisation depends on the algorithm"
-
-
-def lapack(name: str, cases: list[Case], **fields: Any) -> OpInfo:
-    """Elimination and reflection subtract terms as large as the matrix, and a result takes several such passes."""
-    defaults: dict[str, Any] = {"dtypes": LAPACK, "ulps": 16, "without": {"nan": NOT_FINITE, "inf": NOT_FINITE}}
-    return OpInfo(name, cases=cases, accuracy="accumulated", cancels=True, **(defaults | fields))
+NOT_FINITE = dict.fromkeys(
+    ["nan", "inf"], "how far a NaN or an infinity spreads through a factorisation depends on the algorithm"
+)
 
 
 def where_solved(result: Any, *_: Any, **__: Any) -> Any:

@@ -1,5 +1,6 @@
 """Fourier transforms."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,19 +15,11 @@ FROM_ANY = ALL - HALVES
 FROM_REAL = FROM_ANY - COMPLEX
 
 
-def transform(name: str, cases: list[Case], dtypes: frozenset[torch.dtype]) -> OpInfo:
+def numpy_transform(name: str) -> Callable[..., Any]:
     def oracle(x: Any, dim: int = -1, **options: Any) -> Any:
         return getattr(np.fft, name)(x, axis=dim, **options)
 
-    is_one_dim = name.endswith("fft")
-    return OpInfo(
-        f"fft.{name}",
-        cases=cases,
-        dtypes=dtypes,
-        accuracy="accumulated",
-        without=SPREADING,
-        oracle=oracle if is_one_dim else None,
-    )
+    return oracle
 
 
 def window(length: int) -> T:
@@ -45,7 +38,7 @@ ONE_DIM = [
     Case("unknown_norm",      T(4),                norm="unit").raises(RuntimeError),
     Case("0d",                T()).raises(IndexError, RuntimeError),
 ]
-MORE_ONE_DIM = [
+RANKS_AND_LENGTHS = [
     Case("5d_first",          T(5, 2, 1, 2, 2),    dim=0),
     Case("6d_last",           T(2, 1, 2, 1, 2, 6)),
     Case("prime_1031",        T(1031)),
@@ -65,7 +58,7 @@ ANY_DIMS = [
     Case("5d_apart",          T(3, 2, 2, 1, 4),    s=(3, 4, 2), dim=(4, 0, 2), norm="ortho"),
     Case("too_many_sizes",    T(3, 4),             s=(3, 4), dim=(0,)).raises(RuntimeError),
 ]
-MORE_ANY_DIMS = [
+EVERY_DIM_OF_5D = [
     Case("5d_every_dim",      T(2, 3, 2, 2, 3)),
 ]
 SHIFT = [
@@ -105,35 +98,40 @@ ISTFT = [
 ]
 
 RECORDS = [
-    transform("fft",    ONE_DIM + MORE_ONE_DIM,   FROM_ANY),
-    transform("ifft",   ONE_DIM,                  FROM_ANY),
-    transform("rfft",   ONE_DIM + MORE_ONE_DIM,   FROM_REAL),
-    transform("irfft",  ONE_DIM + MORE_ONE_DIM,   FROM_ANY),
-    transform("hfft",   ONE_DIM,                  FROM_ANY),
-    transform("ihfft",  ONE_DIM,                  FROM_REAL),
-    transform("fft2",   TWO_DIMS,                 FROM_ANY),
-    transform("ifft2",  TWO_DIMS,                 FROM_ANY),
-    transform("rfft2",  TWO_DIMS,                 FROM_REAL),
-    transform("irfft2", TWO_DIMS,                 FROM_ANY),
-    transform("hfft2",  TWO_DIMS,                 FROM_ANY),
-    transform("ihfft2", TWO_DIMS,                 FROM_REAL),
-    transform("fftn",   ANY_DIMS + MORE_ANY_DIMS, FROM_ANY),
-    transform("ifftn",  ANY_DIMS,                 FROM_ANY),
-    transform("rfftn",  ANY_DIMS + MORE_ANY_DIMS, FROM_REAL),
-    transform("irfftn", ANY_DIMS + MORE_ANY_DIMS, FROM_ANY),
-    transform("hfftn",  ANY_DIMS,                 FROM_ANY),
-    transform("ihfftn", ANY_DIMS,                 FROM_REAL),
-    OpInfo("fft.fftshift",  cases=SHIFT, signed_zeros=True, oracle=lambda x, dim=None: np.fft.fftshift(x, dim)),
-    OpInfo("fft.ifftshift", cases=SHIFT, signed_zeros=True, oracle=lambda x, dim=None: np.fft.ifftshift(x, dim)),
-    OpInfo(
-        "fft.fftfreq",      cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
-        oracle=lambda n, d=1, **_: np.fft.fftfreq(n, d),
-    ),
-    OpInfo(
-        "fft.rfftfreq",     cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
-        oracle=lambda n, d=1, **_: np.fft.rfftfreq(n, d),
-    ),
-    OpInfo("stft",  cases=STFT,  dtypes=FULL_FLOATS | COMPLEX, accuracy="accumulated", without=SPREADING),
-    OpInfo("istft", cases=ISTFT, dtypes=COMPLEX, accuracy="accumulated"),
+    OpInfo("fft.fft",   cases=ONE_DIM + RANKS_AND_LENGTHS, dtypes=FROM_ANY, accuracy="accumulated",
+           oracle=numpy_transform("fft"), without=SPREADING),
+    OpInfo("fft.ifft",  cases=ONE_DIM,                     dtypes=FROM_ANY, accuracy="accumulated",
+           oracle=numpy_transform("ifft"), without=SPREADING),
+    OpInfo("fft.rfft",  cases=ONE_DIM + RANKS_AND_LENGTHS, dtypes=FROM_REAL, accuracy="accumulated",
+           oracle=numpy_transform("rfft"), without=SPREADING),
+    OpInfo("fft.irfft", cases=ONE_DIM + RANKS_AND_LENGTHS, dtypes=FROM_ANY, accuracy="accumulated",
+           oracle=numpy_transform("irfft"), without=SPREADING),
+    OpInfo("fft.hfft",  cases=ONE_DIM,                     dtypes=FROM_ANY, accuracy="accumulated",
+           oracle=numpy_transform("hfft"), without=SPREADING),
+    OpInfo("fft.ihfft", cases=ONE_DIM,                     dtypes=FROM_REAL, accuracy="accumulated",
+           oracle=numpy_transform("ihfft"), without=SPREADING),
+
+    OpInfo("fft.fft2",   cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.ifft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.rfft2",  cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.irfft2", cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.hfft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.ihfft2", cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
+
+    OpInfo("fft.fftn",   cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.ifftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.rfftn",  cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.irfftn", cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.hfftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.ihfftn", cases=ANY_DIMS,                   dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
+
+    OpInfo("fft.fftshift",  cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.fftshift(x, dim)),
+    OpInfo("fft.ifftshift", cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.ifftshift(x, dim)),
+    OpInfo("fft.fftfreq",   cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
+           oracle=lambda n, d=1, **_: np.fft.fftfreq(n, d)),
+    OpInfo("fft.rfftfreq",  cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
+           oracle=lambda n, d=1, **_: np.fft.rfftfreq(n, d)),
+    OpInfo("stft",          cases=STFT,        dtypes=FULL_FLOATS | COMPLEX, accuracy="accumulated", without=SPREADING),
+    OpInfo("istft",         cases=ISTFT,       dtypes=COMPLEX, accuracy="accumulated"),
 ]
 # fmt: on

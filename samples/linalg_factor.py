@@ -8,10 +8,11 @@ from torch.linalg import LinAlgError  # type: ignore[attr-defined]
 from opinfo import Case, OpInfo, T
 
 from ._matrices import (
+    LAPACK,
+    NOT_FINITE,
     NOT_POSITIVE,
     SINGULAR,
     indefinite,
-    lapack,
     pivots,
     positive_definite,
     reflectors,
@@ -34,7 +35,7 @@ CHOLESKY = [
     Case("size_33",          positive_definite(2, 33, 33)),
     Case("not_square",       T(2, 3)).raises(RuntimeError),
 ]
-MORE_CHOLESKY = [
+CHOLESKY_EDGES = [
     Case("size_1",           positive_definite(3, 1, 1)),
     Case("size_129",         positive_definite(129, 129),   upper=True),
     Case("not_positive",     NOT_POSITIVE).raises(LinAlgError),
@@ -138,20 +139,36 @@ def ldl_invariants(result: Any, a: torch.Tensor, hermitian: bool = False) -> Any
     return torch.linalg.ldl_solve(factors, chosen, identity, hermitian=hermitian), *info
 
 
+# fmt: off
 RECORDS = [
-    lapack("linalg.cholesky", CHOLESKY + MORE_CHOLESKY),
-    lapack("linalg.cholesky_ex", CHOLESKY + CHOLESKY_EX, invariants=where_solved),
-    lapack("cholesky", CHOLESKY),
-    lapack("linalg.lu", LU),
-    lapack("linalg.lu_factor", [*LU, Case("singular", SINGULAR).raises(RuntimeError)]),
-    lapack("linalg.lu_factor_ex", LU + LU_EX),
-    lapack("lu", LEGACY_LU),
-    OpInfo("lu_unpack", cases=LU_UNPACK),
-    lapack("linalg.ldl_factor", LDL, invariants=ldl_invariants),
-    lapack("linalg.ldl_factor_ex", LDL, invariants=ldl_invariants),
-    lapack("linalg.qr", QR + QR_MODES, invariants=qr_invariants, grad_of=squared_magnitudes),
-    lapack("qr", LEGACY_QR, invariants=qr_invariants, grad_of=squared_magnitudes),
-    lapack("geqrf", GEQRF, invariants=geqrf_invariants),
-    lapack("linalg.householder_product", HOUSEHOLDER_PRODUCT),
-    lapack("ormqr", ORMQR),
+    OpInfo("linalg.cholesky",            cases=CHOLESKY + CHOLESKY_EDGES, dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.cholesky_ex",         cases=CHOLESKY + CHOLESKY_EX,    dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=where_solved, without=NOT_FINITE),
+    OpInfo("cholesky",                   cases=CHOLESKY,                  dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.lu",                  cases=LU,                        dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.lu_factor",           cases=[*LU, Case("singular", SINGULAR).raises(RuntimeError)],
+           dtypes=LAPACK, accuracy="accumulated", ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.lu_factor_ex",        cases=LU + LU_EX,                dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("lu",                         cases=LEGACY_LU,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("lu_unpack",                  cases=LU_UNPACK),
+    OpInfo("linalg.ldl_factor",          cases=LDL,                       dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=ldl_invariants, without=NOT_FINITE),
+    OpInfo("linalg.ldl_factor_ex",       cases=LDL,                       dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=ldl_invariants, without=NOT_FINITE),
+    OpInfo("linalg.qr",                  cases=QR + QR_MODES,             dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=qr_invariants, grad_of=squared_magnitudes, without=NOT_FINITE),
+    OpInfo("qr",                         cases=LEGACY_QR,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=qr_invariants, grad_of=squared_magnitudes, without=NOT_FINITE),
+    OpInfo("geqrf",                      cases=GEQRF,                     dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=geqrf_invariants, without=NOT_FINITE),
+    OpInfo("linalg.householder_product", cases=HOUSEHOLDER_PRODUCT,       dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("ormqr",                      cases=ORMQR,                     dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
 ]
+# fmt: on

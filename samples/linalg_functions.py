@@ -26,6 +26,8 @@ MATRIX_NORM = [
     Case("nuclear",          regular(2, 4, 3), ord="nuc", dim=(1, 2)).only(LAPACK),
     Case("empty",            T(0, 3),          ord=1),
     Case("to_float64",       T(3, 4),          ord="fro", dtype=torch.float64).only(torch.float32),
+]
+MATRIX_NORM_ERRORS = [
     Case("order_3",          T(3, 4),          ord=3).raises(RuntimeError),
     Case("same_dims",        T(3, 4),          ord="fro", dim=(1, -1)).raises(RuntimeError),
 ]
@@ -83,8 +85,8 @@ def numpy_matrix_exp(x: Any) -> Any:
 
 
 RECORDS = [
-    OpInfo("linalg.matrix_norm", cases=MATRIX_NORM, dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("linalg.norm", cases=MATRIX_NORM[:-2] + NORM, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("linalg.matrix_norm", cases=MATRIX_NORM + MATRIX_NORM_ERRORS, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("linalg.norm", cases=MATRIX_NORM + NORM, dtypes=INEXACT, accuracy="accumulated"),
     OpInfo(
         "linalg.matrix_power", cases=MATRIX_POWER, dtypes=NUMBERS, accuracy="accumulated", without={"inf": REGROUPED}
     ),

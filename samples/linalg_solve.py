@@ -5,9 +5,20 @@ from typing import Any
 import torch
 from torch.linalg import LinAlgError  # type: ignore[attr-defined]
 
-from opinfo import Case, T
+from opinfo import Case, OpInfo, T
 
-from ._matrices import SINGULAR, cholesky_factor, dominant, indefinite, lapack, pivots, regular, shuffled, where_solved
+from ._matrices import (
+    LAPACK,
+    NOT_FINITE,
+    SINGULAR,
+    cholesky_factor,
+    dominant,
+    indefinite,
+    pivots,
+    regular,
+    shuffled,
+    where_solved,
+)
 from ._products import UNCHECKED
 
 
@@ -16,6 +27,10 @@ def invertible_6_by_6(x: torch.Tensor) -> torch.Tensor:
 
 
 # fmt: off
+MATRIX_AND_BATCH = [
+    Case("matrix",           regular(5, 5)).exhaustive(),
+    Case("batch",            shuffled(2, 3, 3, 3)),
+]
 SQUARE = [
     Case("matrix",           regular(5, 5)).exhaustive(),
     Case("batch",            shuffled(2, 3, 3, 3)),
@@ -23,7 +38,7 @@ SQUARE = [
     Case("size_33",          regular(33, 33)),
     Case("not_square",       T(2, 3)).raises(RuntimeError),
 ]
-MORE_SQUARE = [
+SQUARE_BATCHES = [
     Case("size_1",           regular(3, 1, 1)),
     Case("batch_0",          T(0, 3, 3)),
     Case("batch_1025",       shuffled(1025, 2, 2)),
@@ -43,7 +58,7 @@ SOLVE = [
     Case("right",            regular(2, 3, 3),     T(2, 4, 3),     left=False),
     Case("size_0",           T(0, 0),              T(0, 2)),
 ]
-MORE_SOLVE = [
+SOLVE_SHAPES_AND_ERRORS = [
     Case("vector",           regular(4, 4),        T(4)),
     Case("broadcast",        regular(2, 1, 3, 3),  T(3, 3, 2)),
     Case("size_33",          regular(2, 33, 33),   T(2, 33, 2)),
@@ -130,29 +145,47 @@ def solution(a: torch.Tensor, b: torch.Tensor, **options: Any) -> Any:
     return torch.linalg.lstsq(a, b, **options).solution
 
 
+# fmt: off
 RECORDS = [
-    lapack("linalg.inv", SQUARE + MORE_SQUARE + INV),
-    lapack("linalg.inv_ex", [*SQUARE, Case("singular", SINGULAR), CHECKED_INV], invariants=where_solved),
-    lapack("inverse", SQUARE[:2]),
-    lapack("linalg.det", [*SQUARE, *MORE_SQUARE, ZERO_DETERMINANT]),
-    lapack("det", SQUARE[:2]),
-    lapack("linalg.slogdet", [*SQUARE, ZERO_DETERMINANT]),
-    lapack("logdet", SQUARE + LOGDET),
-    lapack("linalg.solve", SOLVE + MORE_SOLVE),
-    lapack(
-        "linalg.solve_ex",
-        [*SOLVE, Case("singular", SINGULAR, T(3, 2, grad=False)), CHECKED_SOLVE],
-        invariants=where_solved,
-    ),
-    lapack("linalg.solve_triangular", [row.without("mixed", reason=UNCHECKED) for row in SOLVE_TRIANGULAR]),
-    lapack("triangular_solve", TRIANGULAR_SOLVE),
-    lapack("cholesky_solve", CHOLESKY_SOLVE),
-    lapack("cholesky_inverse", CHOLESKY_INVERSE),
-    lapack("linalg.lu_solve", LU_SOLVE),
-    lapack("lu_solve", LEGACY_LU_SOLVE),
-    lapack("linalg.ldl_solve", LDL_SOLVE),
-    lapack("linalg.lstsq", LSTSQ),
-    lapack("linalg.lstsq", LSTSQ_SOLUTION, variant="default_driver", op=solution),
-    lapack("linalg.tensorinv", TENSORINV),
-    lapack("linalg.tensorsolve", TENSORSOLVE),
+    OpInfo("linalg.inv",              cases=SQUARE + SQUARE_BATCHES + INV,   dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.inv_ex",           cases=[*SQUARE, Case("singular", SINGULAR), CHECKED_INV],
+           dtypes=LAPACK, accuracy="accumulated", ulps=16, cancels=True, invariants=where_solved, without=NOT_FINITE),
+    OpInfo("inverse",                 cases=MATRIX_AND_BATCH,                dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.det",              cases=[*SQUARE, *SQUARE_BATCHES, ZERO_DETERMINANT],
+           dtypes=LAPACK, accuracy="accumulated", ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("det",                     cases=MATRIX_AND_BATCH,                dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.slogdet",          cases=[*SQUARE, ZERO_DETERMINANT],     dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("logdet",                  cases=SQUARE + LOGDET,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.solve",            cases=SOLVE + SOLVE_SHAPES_AND_ERRORS, dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.solve_ex",         cases=[*SOLVE, Case("singular", SINGULAR, T(3, 2, grad=False)), CHECKED_SOLVE],
+           dtypes=LAPACK, accuracy="accumulated", ulps=16, cancels=True, invariants=where_solved, without=NOT_FINITE),
+    OpInfo("linalg.solve_triangular", cases=[row.without("mixed", reason=UNCHECKED) for row in SOLVE_TRIANGULAR],
+           dtypes=LAPACK, accuracy="accumulated", ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("triangular_solve",        cases=TRIANGULAR_SOLVE,                dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("cholesky_solve",          cases=CHOLESKY_SOLVE,                  dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("cholesky_inverse",        cases=CHOLESKY_INVERSE,                dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.lu_solve",         cases=LU_SOLVE,                        dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("lu_solve",                cases=LEGACY_LU_SOLVE,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.ldl_solve",        cases=LDL_SOLVE,                       dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.lstsq",            cases=LSTSQ,                           dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.lstsq", variant="default_driver", cases=LSTSQ_SOLUTION,   dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, op=solution, without=NOT_FINITE),
+    OpInfo("linalg.tensorinv",        cases=TENSORINV,                       dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.tensorsolve",      cases=TENSORSOLVE,                     dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
 ]
+# fmt: on

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from opinfo import Case, T
+from opinfo import Case, OpInfo, T
 
-from ._matrices import diagonalisable, indefinite, lapack, regular
+from ._matrices import LAPACK, NOT_FINITE, diagonalisable, indefinite, regular
 
 ROTATION = T(values=[[1, -2, 0], [2, 1, 1], [0, 0, 3]])
 TOLERANCES = T(values=[0.4, 0.1], dtype=torch.float32, grad=False)
@@ -124,24 +124,39 @@ def svd_without_phases(result: Any) -> Any:
 
 
 # The older operators return V where linalg.svd returns its adjoint.
-WITH_V = {
+WITH_V: dict[str, Any] = {
     "invariants": lambda result, *_, **__: svd_invariants((result[0], result[1], result[2].mH)),
     "grad_of": lambda result: svd_without_phases((result[0], result[1], result[2].mH)),
 }
 
+# fmt: off
 RECORDS = [
     # The gradients of eigh and pinv divide the error of a decomposition by small gaps and singular values.
-    lapack("linalg.eigh", EIGH, ulps=32, invariants=eigh_invariants, grad_of=eigh_without_phases),
-    lapack("linalg.eigvalsh", EIGH),
-    lapack("linalg.eig", EIG, invariants=eig_invariants, grad_of=eig_without_order),
-    lapack("linalg.eigvals", EIG, invariants=unordered, grad_of=sum_of_squares),
-    lapack("linalg.svd", RECTANGLES + SVD, invariants=svd_invariants, grad_of=svd_without_phases),
-    lapack("linalg.svdvals", RECTANGLES),
-    lapack("svd", LEGACY_SVD, **WITH_V),
-    lapack("svd_lowrank", LOWRANK, **WITH_V),
-    lapack("pca_lowrank", PCA, **WITH_V),
-    lapack("linalg.pinv", RECTANGLES + CUT_OFF, ulps=32),
-    lapack("pinverse", PINVERSE),
-    lapack("linalg.matrix_rank", RECTANGLES + CUT_OFF),
-    lapack("linalg.cond", COND),
+    OpInfo("linalg.eigh",        cases=EIGH,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=32, cancels=True, invariants=eigh_invariants, grad_of=eigh_without_phases, without=NOT_FINITE),
+    OpInfo("linalg.eigvalsh",    cases=EIGH,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.eig",         cases=EIG,                  dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=eig_invariants, grad_of=eig_without_order, without=NOT_FINITE),
+    OpInfo("linalg.eigvals",     cases=EIG,                  dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=unordered, grad_of=sum_of_squares, without=NOT_FINITE),
+    OpInfo("linalg.svd",         cases=RECTANGLES + SVD,     dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, invariants=svd_invariants, grad_of=svd_without_phases, without=NOT_FINITE),
+    OpInfo("linalg.svdvals",     cases=RECTANGLES,           dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("svd",                cases=LEGACY_SVD,           dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+    OpInfo("svd_lowrank",        cases=LOWRANK,              dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+    OpInfo("pca_lowrank",        cases=PCA,                  dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+    OpInfo("linalg.pinv",        cases=RECTANGLES + CUT_OFF, dtypes=LAPACK, accuracy="accumulated",
+           ulps=32, cancels=True, without=NOT_FINITE),
+    OpInfo("pinverse",           cases=PINVERSE,             dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.matrix_rank", cases=RECTANGLES + CUT_OFF, dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
+    OpInfo("linalg.cond",        cases=COND,                 dtypes=LAPACK, accuracy="accumulated",
+           ulps=16, cancels=True, without=NOT_FINITE),
 ]
+# fmt: on
