@@ -1,6 +1,5 @@
 """The activation functions of `nn.functional`."""
 
-from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,34 +8,26 @@ import torch
 from opinfo import BOOL, FLOATS, INTS, Case, OpInfo, T, other_dtype
 
 from ._dtypes import INEXACT, NUMBERS, REAL, TILED
-from ._unary import (
-    BRIEF,
-    COMMON,
-    INF,
-    NAN,
-    SATURATING,
-    SMALL,
-    UBIQUITOUS,
-    USUAL,
-    at,
-    both_signs,
-    inexact,
-    only,
-    ubiquitous,
-    usual,
-)
+from ._unary import INF, NAN, SATURATING, SMALL, UNARY_TO_4D, UNARY_TO_5D, UNARY_TO_6D, UNARY_TO_9D, both_signs, points
 
 SIGNED = REAL - BOOL - {torch.uint8}
 WIDE_INTS = {torch.int32, torch.int64}
 
 # The gradient at a kink is whichever side the CPU takes.
-KINKS = at("kinks", both_signs(0.0, 0.25, 0.5, 1, 2, 3, 6, 7))
-NONFINITE = at("nonfinite", [NAN, INF, -INF, 1, -1])
-SMOOTH = [SMALL, SATURATING]
+KINKS = Case("kinks", points(both_signs(0.0, 0.25, 0.5, 1, 2, 3, 6, 7))).only(FLOATS)
+NONFINITE = Case("nonfinite", points([NAN, INF, -INF, 1, -1])).only(FLOATS)
 
 # fmt: off
+RELU = [
+    *UNARY_TO_9D, NONFINITE,
+    Case("past_2_31",      T(2**31 + 1)).only(torch.int8).large(),
+]
+RELU6 = [
+    *UNARY_TO_6D, KINKS,
+    Case("around_6",       T(19, low=-2, high=10)),
+]
 LEAKY_RELU = [
-    *COMMON, KINKS, NONFINITE,
+    *UNARY_TO_6D, KINKS, NONFINITE,
     Case("slope",          T(67),          0.2),
     Case("slope_4d",       T(2, 3, 2, 5),  negative_slope=0.1),
     Case("slope_zero",     T(19),          negative_slope=0.0),
@@ -45,22 +36,20 @@ LEAKY_RELU = [
     Case("slope_negative", T(19),          negative_slope=-0.5),
 ]
 RRELU = [
-    *BRIEF, KINKS,
+    *UNARY_TO_4D, KINKS,
     Case("bounds",         T(19),          lower=0.25, upper=0.75, training=False),
     Case("equal_bounds",   T(19),          lower=1.5, upper=1.5),
     Case("crossed_bounds", T(19),          lower=0.5, upper=0.25).raises(RuntimeError),
 ]
 ALPHAS = [
-    KINKS, *SMOOTH,
     Case("alpha",          T(67),          alpha=0.5),
     Case("alpha_above_1",  T(3, 5),        alpha=2.5),
     Case("alpha_integer",  T(19),          alpha=2),
     Case("alpha_negative", T(19),          alpha=-1.5),
 ]
-ELU = [*COMMON, *ALPHAS, Case("alpha_zero", T(19), alpha=0.0)]
-CELU = [*BRIEF, *ALPHAS, Case("alpha_zero", T(19), alpha=0.0).raises(RuntimeError)]
+ZERO_ALPHA = Case("alpha_zero", T(19), alpha=0.0)
 HARDTANH = [
-    *only(SIGNED, COMMON), KINKS,
+    *[row.only(SIGNED) for row in UNARY_TO_6D], KINKS,
     Case("bounds",         T(67),          -2, 3).only(SIGNED),
     Case("fractions",      T(3, 5),        min_val=-0.3, max_val=1.7),
     Case("min_only",       T(19),          min_val=0.0),
@@ -74,18 +63,24 @@ HARDTANH = [
     Case("crossed_bounds", T(19),          min_val=2.0, max_val=1.0).raises(ValueError),
 ]
 THRESHOLD = [
-    *usual(1, 7),
-    Case("as_relu",        T(19),          0, 0),
-    Case("negative",       T(19),          threshold=-1, value=-3).only(SIGNED),
-    Case("fractions",      T(67),          threshold=0.5, value=0.1).only(FLOATS),
-    Case("value_infinite", T(19),          threshold=0.0, value=-INF).only(FLOATS),
-    Case("value_nan",      T(19),          threshold=0.0, value=NAN).only(FLOATS),
-    Case("everything",     T(19),          threshold=INF, value=2.0).only(FLOATS),
+    Case("vector",         T(67),            1, 7).exhaustive(),
+    Case("0d",             T(),              1, 7),
+    Case("empty",          T(0, 3),          1, 7),
+    Case("4d",             T(2, 3, 2, 5),    1, 7),
+    Case("matrix",         T(5, 7),          1, 7),
+    Case("one_element",    T(1),             1, 7),
+    Case("5d",             T(2, 3, 2, 1, 3), 1, 7),
+    Case("length_1025",    T(1025),          1, 7),
+    Case("as_relu",        T(19),            0, 0),
+    Case("negative",       T(19),            threshold=-1, value=-3).only(SIGNED),
+    Case("fractions",      T(67),            threshold=0.5, value=0.1).only(FLOATS),
+    Case("value_infinite", T(19),            threshold=0.0, value=-INF).only(FLOATS),
+    Case("value_nan",      T(19),            threshold=0.0, value=NAN).only(FLOATS),
+    Case("everything",     T(19),            threshold=INF, value=2.0).only(FLOATS),
     Case("past_float32",   T(values=[2**24, 2**24 + 1, 2**24 + 2]), 2**24 + 1, 2**24 + 3).only(WIDE_INTS),
-    at("nonfinite",        [NAN, INF, -INF, 1, -1], 0.5, 2),
+    Case("nonfinite",      points([NAN, INF, -INF, 1, -1]), 0.5, 2).only(FLOATS),
 ]
-SHRINK = [
-    *USUAL, KINKS,
+LAMBDS = [
     Case("lambd",          T(67),          lambd=2.0),
     Case("lambd_small",    T(3, 5),        0.125),
     Case("lambd_zero",     T(19),          lambd=0.0),
@@ -93,16 +88,16 @@ SHRINK = [
 ]
 NEGATIVE_LAMBD = Case("lambd_negative", T(19), lambd=-1.0)
 SOFTPLUS = [
-    *COMMON, SATURATING,
-    Case("beta",           T(67),          beta=2.5),
-    Case("beta_small",     T(19),          beta=0.25),
-    Case("beta_negative",  T(19),          beta=-2),
-    Case("threshold",      T(19),          threshold=1),
-    Case("threshold_zero", T(19),          threshold=0),
-    Case("both",           T(3, 5),        beta=2, threshold=4),
-    Case("both_negative",  T(19),          beta=-0.5, threshold=-1),
-    at("at_threshold",     [0.5, 1, 1.5, 2, 3, 4], beta=2, threshold=3),
-    at("high_threshold",   both_signs(12, 21, 45, 70), threshold=80),
+    *UNARY_TO_6D, SATURATING,
+    Case("beta",           T(67),   beta=2.5),
+    Case("beta_small",     T(19),   beta=0.25),
+    Case("beta_negative",  T(19),   beta=-2),
+    Case("threshold",      T(19),   threshold=1),
+    Case("threshold_zero", T(19),   threshold=0),
+    Case("both",           T(3, 5), beta=2, threshold=4),
+    Case("both_negative",  T(19),   beta=-0.5, threshold=-1),
+    Case("at_threshold",   points([0.5, 1, 1.5, 2, 3, 4]), beta=2, threshold=3).only(FLOATS),
+    Case("high_threshold", points(both_signs(12, 21, 45, 70)), threshold=80).only(FLOATS),
 ]
 GLU = [
     Case("vector",         T(66)).exhaustive(),
@@ -143,25 +138,32 @@ PRELU = [
     Case("other_dtype",    T(2, 3),              T(3, dtype=other_dtype)).raises(RuntimeError),
 ]
 GELU = [
-    *UBIQUITOUS, *SMOOTH,
+    *UNARY_TO_9D, SMALL, SATURATING,
     Case("named_none",     T(19),                approximate="none"),
     Case("unknown",        T(19),                approximate="sigmoid").raises(RuntimeError),
 ]
 GELU_TANH = [
-    *ubiquitous(approximate="tanh"),
+    Case("vector",             T(67),               approximate="tanh").exhaustive(),
+    Case("0d",                 T(),                 approximate="tanh"),
+    Case("empty",              T(0, 3),             approximate="tanh"),
+    Case("4d",                 T(2, 3, 2, 5),       approximate="tanh"),
+    Case("matrix",             T(5, 7),             approximate="tanh"),
+    Case("one_element",        T(1),                approximate="tanh"),
+    Case("5d",                 T(2, 3, 2, 1, 3),    approximate="tanh"),
+    Case("length_1025",        T(1025),             approximate="tanh"),
+    Case("multiples_of_4",     T(2, 4, 8),          approximate="tanh"),
+    Case("6d",                 T(2, 1, 3, 2, 2, 3), approximate="tanh"),
+    Case("empty_last",         T(2, 3, 0),          approximate="tanh"),
+    Case("length_65537",       T(65537),            approximate="tanh").only(TILED),
+    Case("pooled_33_channels", T(2, 33, 1, 1),      approximate="tanh"),
+    Case("9d",                 T(2, 1, 2, 1, 2, 2, 1, 2, 3), approximate="tanh"),
+    Case("plane_past_2_16",    T(257, 257),         approximate="tanh").only(torch.float32),
+    Case("length_2_24",        T(2**24 + 1),        approximate="tanh").only(torch.float16, torch.float32).large(),
     # The cube overflows float16 past 40, and the exponential inside tanh overflows float32 past 10.
-    at("saturating",       both_signs(5, 9, 10.5, 12, 20, 41, 100, 300, 1e4), approximate="tanh"),
+    Case("saturating",         points(both_signs(5, 9, 10.5, 12, 20, 41, 100, 300, 1e4)), approximate="tanh")
+        .only(FLOATS),
 ]
 # fmt: on
-
-
-def selecting(name: str, cases: Sequence[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
-    """An activation that returns either its input or a constant."""
-    return OpInfo(f"nn.functional.{name}", cases=cases, dtypes=dtypes, **fields)
-
-
-def computing(name: str, cases: Sequence[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
-    return inexact(f"nn.functional.{name}", cases, dtypes, **fields)
 
 
 def gelu_in_place(x: torch.Tensor, **kwargs: Any) -> Any:
@@ -172,58 +174,70 @@ def numpy_threshold(x: Any, threshold: float, value: float) -> Any:
     return np.where(x <= threshold, value, x)
 
 
-RELU = [*UBIQUITOUS, NONFINITE, Case("past_2_31", T(2**31 + 1)).only(torch.int8).large()]
-RELU6 = [*COMMON, KINKS, Case("around_6", T(19, low=-2, high=10))]
-
 # fmt: off
 RECORDS = [
-    selecting("relu",       RELU,      FLOATS | INTS, oracle=lambda x: np.maximum(x, 0), method=torch.Tensor.relu),
-    selecting("relu6",      RELU6,     FLOATS | INTS, oracle=lambda x: np.clip(x, 0, 6)),
-    selecting("hardtanh",   HARDTANH,  FLOATS | INTS),
-    selecting("threshold",  THRESHOLD, FLOATS | INTS, oracle=numpy_threshold),
-    selecting("hardshrink", [*SHRINK, NEGATIVE_LAMBD], method=torch.Tensor.hardshrink),
+    # These return either their input or a constant.
+    OpInfo("nn.functional.relu",       cases=RELU,      dtypes=FLOATS | INTS,
+           method=torch.Tensor.relu, oracle=lambda x: np.maximum(x, 0)),
+    OpInfo("nn.functional.relu6",      cases=RELU6,     dtypes=FLOATS | INTS, oracle=lambda x: np.clip(x, 0, 6)),
+    OpInfo("nn.functional.hardtanh",   cases=HARDTANH,  dtypes=FLOATS | INTS),
+    OpInfo("nn.functional.threshold",  cases=THRESHOLD, dtypes=FLOATS | INTS, oracle=numpy_threshold),
+    OpInfo("nn.functional.hardshrink", cases=[*UNARY_TO_5D, KINKS, *LAMBDS, NEGATIVE_LAMBD], dtypes=FLOATS,
+           method=torch.Tensor.hardshrink),
 
-    computing("leaky_relu", LEAKY_RELU, oracle=lambda x, negative_slope=0.01: np.where(x > 0, x, x * negative_slope)),
-    computing("rrelu",      RRELU),
-    computing("prelu",      PRELU, method=torch.Tensor.prelu),
-    computing("elu",        ELU, oracle=lambda x, alpha=1: np.where(x > 0, x, alpha * np.expm1(x))),
-    computing("celu",       CELU, oracle=lambda x, alpha=1: np.where(x > 0, x, alpha * np.expm1(x / alpha))),
-    computing("selu",       [*USUAL, KINKS, *SMOOTH]),
-    computing("silu",       [*UBIQUITOUS, *SMOOTH], INEXACT),
-    computing("mish",       [*USUAL, *SMOOTH]),
-    computing("glu",        GLU, without={"wide": "a gate that underflows may multiply a huge value"}),
-    computing("hardswish",  [*COMMON, KINKS], oracle=lambda x: x * (np.clip(x + 3, 0, 6) / 6)),
-    computing("softplus",   SOFTPLUS),
-    computing("logsigmoid", [*COMMON, SATURATING], oracle=lambda x: -np.logaddexp(0, -x)),
-    computing("softshrink", [*SHRINK, NEGATIVE_LAMBD.raises(RuntimeError)]),
-    computing("softsign",   BRIEF, NUMBERS),
+    OpInfo("nn.functional.leaky_relu", cases=LEAKY_RELU, dtypes=FLOATS, accuracy="elementwise",
+           oracle=lambda x, negative_slope=0.01: np.where(x > 0, x, x * negative_slope)),
+    OpInfo("nn.functional.rrelu",      cases=RRELU, dtypes=FLOATS, accuracy="elementwise"),
+    OpInfo("nn.functional.prelu",      cases=PRELU, dtypes=FLOATS, accuracy="elementwise", method=torch.Tensor.prelu),
+    OpInfo("nn.functional.elu",        cases=[*UNARY_TO_6D, KINKS, SMALL, SATURATING, *ALPHAS, ZERO_ALPHA],
+           dtypes=FLOATS, accuracy="elementwise", oracle=lambda x, alpha=1: np.where(x > 0, x, alpha * np.expm1(x))),
+    OpInfo("nn.functional.celu",
+           cases=[*UNARY_TO_4D, KINKS, SMALL, SATURATING, *ALPHAS, ZERO_ALPHA.raises(RuntimeError)], dtypes=FLOATS,
+           accuracy="elementwise", oracle=lambda x, alpha=1: np.where(x > 0, x, alpha * np.expm1(x / alpha))),
+    OpInfo("nn.functional.selu",       cases=[*UNARY_TO_5D, KINKS, SMALL, SATURATING], dtypes=FLOATS,
+           accuracy="elementwise"),
+    OpInfo("nn.functional.silu",       cases=[*UNARY_TO_9D, SMALL, SATURATING], dtypes=INEXACT, accuracy="elementwise"),
+    OpInfo("nn.functional.mish",       cases=[*UNARY_TO_5D, SMALL, SATURATING], dtypes=FLOATS, accuracy="elementwise"),
+    OpInfo("nn.functional.glu",        cases=GLU, dtypes=FLOATS, accuracy="elementwise",
+           without={"wide": "a gate that underflows may multiply a huge value"}),
+    OpInfo("nn.functional.hardswish",  cases=[*UNARY_TO_6D, KINKS], dtypes=FLOATS, accuracy="elementwise",
+           oracle=lambda x: x * (np.clip(x + 3, 0, 6) / 6)),
+    OpInfo("nn.functional.softplus",   cases=SOFTPLUS, dtypes=FLOATS, accuracy="elementwise"),
+    OpInfo("nn.functional.logsigmoid", cases=[*UNARY_TO_6D, SATURATING], dtypes=FLOATS, accuracy="elementwise",
+           oracle=lambda x: -np.logaddexp(0, -x)),
+    OpInfo("nn.functional.softshrink", cases=[*UNARY_TO_5D, KINKS, *LAMBDS, NEGATIVE_LAMBD.raises(RuntimeError)],
+           dtypes=FLOATS, accuracy="elementwise"),
+    OpInfo("nn.functional.softsign",   cases=UNARY_TO_4D, dtypes=NUMBERS, accuracy="elementwise"),
+
     # x - tanh(x) cancels near zero, and 1 + erf(x) and 1 + tanh(x) for negative x.
-    computing("tanhshrink", BRIEF, NUMBERS, cancels=True),
-    computing("gelu",       GELU, cancels=True, inplace=gelu_in_place),
-    computing("gelu",       GELU_TANH, cancels=True, inplace=gelu_in_place, variant="tanh"),
+    OpInfo("nn.functional.tanhshrink",           cases=UNARY_TO_4D, dtypes=NUMBERS, accuracy="elementwise",
+           cancels=True),
+    OpInfo("nn.functional.gelu",                 cases=GELU,        dtypes=FLOATS, accuracy="elementwise",
+           cancels=True, inplace=gelu_in_place),
+    OpInfo("nn.functional.gelu", variant="tanh", cases=GELU_TANH,   dtypes=FLOATS, accuracy="elementwise",
+           cancels=True, inplace=gelu_in_place),
+    # The CPU's own float64 gradient uses a sixth that was rounded to float32.
+    OpInfo("nn.functional.hardsigmoid",          cases=[row.only(FLOATS) for row in [*UNARY_TO_6D, KINKS]],
+           dtypes=FLOATS, accuracy="elementwise", inplace=lambda x: torch.nn.functional.hardsigmoid(x, inplace=True),
+           reference=lambda x: torch.nn.functional.relu6(x + 3) / 6),
+]
+
+# The gradient of `inplace=True`, which a backward kernel must work out from the result, not from the input.
+OVERWRITING = [
+    OpInfo("nn.functional.relu", variant="overwriting", cases=[Case("matrix", T(5, 7)).only(FLOATS).exhaustive()],
+           dtypes=FLOATS, accuracy="elementwise",
+           op=lambda x, **kw: torch.nn.functional.relu(x.clone(), inplace=True, **kw)),
+    OpInfo("nn.functional.leaky_relu", variant="overwriting",
+           cases=[Case("matrix", T(5, 7), negative_slope=0.25).only(FLOATS).exhaustive()], dtypes=FLOATS,
+           accuracy="elementwise", op=lambda x, **kw: torch.nn.functional.leaky_relu(x.clone(), inplace=True, **kw)),
+    OpInfo("nn.functional.elu", variant="overwriting",
+           cases=[Case("matrix", T(5, 7), alpha=1.5).only(FLOATS).exhaustive()], dtypes=FLOATS, accuracy="elementwise",
+           op=lambda x, **kw: torch.nn.functional.elu(x.clone(), inplace=True, **kw)),
+    OpInfo("nn.functional.celu", variant="overwriting",
+           cases=[Case("matrix", T(5, 7), alpha=1.5).only(FLOATS).exhaustive()], dtypes=FLOATS, accuracy="elementwise",
+           op=lambda x, **kw: torch.nn.functional.celu(x.clone(), inplace=True, **kw)),
+    OpInfo("nn.functional.selu", variant="overwriting", cases=[Case("matrix", T(5, 7)).only(FLOATS).exhaustive()],
+           dtypes=FLOATS, accuracy="elementwise",
+           op=lambda x, **kw: torch.nn.functional.selu(x.clone(), inplace=True, **kw)),
 ]
 # fmt: on
-
-# The CPU's own float64 gradient uses a sixth that was rounded to float32.
-HARDSIGMOID = computing(
-    "hardsigmoid",
-    only(FLOATS, [*COMMON, KINKS]),
-    reference=lambda x: torch.nn.functional.relu6(x + 3) / 6,
-    inplace=lambda x: torch.nn.functional.hardsigmoid(x, inplace=True),
-)
-
-
-def overwriting(name: str, **kwargs: Any) -> OpInfo:
-    """The gradient of `inplace=True`, which a backward kernel must work out from the result, not from the input."""
-    function: Callable[..., torch.Tensor] = getattr(torch.nn.functional, name)
-    cases = [Case("matrix", T(5, 7), **kwargs).only(FLOATS).exhaustive()]
-    return computing(name, cases, variant="overwriting", op=lambda x, **kw: function(x.clone(), inplace=True, **kw))
-
-
-OVERWRITING = [
-    overwriting("relu"),
-    overwriting("leaky_relu", negative_slope=0.25),
-    overwriting("elu", alpha=1.5),
-    overwriting("celu", alpha=1.5),
-    overwriting("selu"),
-]

@@ -9,8 +9,6 @@ from opinfo import BOOL, FLOATS, INTS, Case, OpInfo, T
 
 from ._dtypes import REAL
 from ._unary import (
-    BRIEF,
-    COMMON,
     COMPLEX_FAR,
     COMPLEX_SATURATING,
     NEAR_ONE,
@@ -18,95 +16,123 @@ from ._unary import (
     QUADRANTS,
     SATURATING,
     SMALL,
-    UBIQUITOUS,
-    USUAL,
-    at,
+    UNARY_TO_4D,
+    UNARY_TO_5D,
+    UNARY_TO_6D,
+    UNARY_TO_9D,
     both_signs,
-    inexact,
-    only,
+    points,
 )
 
 # Rotary embeddings take the sine of positions in the tens of thousands.
-TURNS = at("many_turns", both_signs(math.pi / 2, math.pi, 2 * math.pi, 100, 355, 1000.5, 4097, 32768, 60000))
-POWERS = at("powers", [2.0**n for n in (-14, -3, 0, 1, 3, 10, 15)] + [0.001, 10, 100, 1000, 10000])
-WHOLE = at("whole", both_signs(0, 1, 2, 3, 10, 14, 15, 16, 31, 32, 64, 100, 124))
+TURNS = Case(
+    "many_turns", points(both_signs(math.pi / 2, math.pi, 2 * math.pi, 100, 355, 1000.5, 4097, 32768, 60000))
+).only(FLOATS)
+POWERS = Case(
+    "powers",
+    points([2.0**n for n in (-14, -3, 0, 1, 3, 10, 15)] + [0.001, 10, 100, 1000, 10000]),
+).only(FLOATS)
+WHOLE_NUMBERS = Case("whole", points(both_signs(0, 1, 2, 3, 10, 14, 15, 16, 31, 32, 64, 100, 124))).only(FLOATS)
 # exp(x) overflows at these, in float16, float32 or float64, but half of it does not.
 LAST_FINITE = Case("last_finite", T(values=both_signs(11.5, 89.25, 710.25) * 7, grad=False)).only(FLOATS)
 
 # fmt: off
-PERIODIC = [TURNS, COMPLEX_SATURATING]
-GROWING = [SATURATING, COMPLEX_SATURATING]
-BOUNDED = [*USUAL, SMALL, NEAR_ONE, QUADRANTS]
-ROOT = [POWERS, QUADRANTS, COMPLEX_FAR]
-LOGARITHM = [NEAR_ONE, *ROOT]
 UNIT, POSITIVE = (-1, 1), (0.01, 8)
 
 TRIGONOMETRIC = [
-    inexact("sin",     [*COMMON, SMALL, *PERIODIC],             oracle=np.sin, signed_zeros=True),
-    inexact("cos",     [*COMMON, *PERIODIC],                    oracle=np.cos),
-    inexact("tan",     [*USUAL, SMALL, *PERIODIC],              oracle=np.tan, signed_zeros=True),
-    inexact("asin",    BOUNDED,                                 oracle=np.arcsin, signed_zeros=True, domain=UNIT),
-    inexact("acos",    BOUNDED,                                 oracle=np.arccos, domain=UNIT),
-    inexact("atan",    [*USUAL, SMALL],                         oracle=np.arctan, signed_zeros=True),
-    inexact("sinh",    [*USUAL, SMALL, LAST_FINITE, *GROWING],  oracle=np.sinh, signed_zeros=True),
-    inexact("cosh",    [*USUAL, LAST_FINITE, *GROWING],         oracle=np.cosh),
-    inexact("tanh",    [*UBIQUITOUS, SMALL, *GROWING],          oracle=np.tanh, signed_zeros=True),
-    inexact("asinh",   [*USUAL, SMALL, SATURATING],             oracle=np.arcsinh, signed_zeros=True),
-    inexact("acosh",   [*USUAL, NEAR_ONE, QUADRANTS],           oracle=np.arccosh, domain=(1, 9)),
-    inexact("atanh",   BOUNDED,                                 oracle=np.arctanh, signed_zeros=True, domain=UNIT),
-    inexact("sinc",    [*BRIEF, SMALL, WHOLE],                  without=OSCILLATES),
-    inexact("deg2rad", BRIEF, REAL,                             oracle=np.deg2rad, domain=(-360, 360)),
-    inexact("rad2deg", BRIEF, REAL,                             oracle=np.rad2deg),
+    OpInfo("sin",     cases=[*UNARY_TO_6D, SMALL, TURNS, COMPLEX_SATURATING], accuracy="elementwise",
+           signed_zeros=True, oracle=np.sin),
+    OpInfo("cos",     cases=[*UNARY_TO_6D, TURNS, COMPLEX_SATURATING], accuracy="elementwise", oracle=np.cos),
+    OpInfo("tan",     cases=[*UNARY_TO_5D, SMALL, TURNS, COMPLEX_SATURATING], accuracy="elementwise",
+           signed_zeros=True, oracle=np.tan),
+    OpInfo("asin",    cases=[*UNARY_TO_5D, SMALL, NEAR_ONE, QUADRANTS], accuracy="elementwise",
+           domain=UNIT, signed_zeros=True, oracle=np.arcsin),
+    OpInfo("acos",    cases=[*UNARY_TO_5D, SMALL, NEAR_ONE, QUADRANTS], accuracy="elementwise",
+           domain=UNIT, oracle=np.arccos),
+    OpInfo("atan",    cases=[*UNARY_TO_5D, SMALL], accuracy="elementwise", signed_zeros=True, oracle=np.arctan),
+    OpInfo("sinh",    cases=[*UNARY_TO_5D, SMALL, LAST_FINITE, SATURATING, COMPLEX_SATURATING], accuracy="elementwise",
+           signed_zeros=True, oracle=np.sinh),
+    OpInfo("cosh",    cases=[*UNARY_TO_5D, LAST_FINITE, SATURATING, COMPLEX_SATURATING], accuracy="elementwise",
+           oracle=np.cosh),
+    OpInfo("tanh",    cases=[*UNARY_TO_9D, SMALL, SATURATING, COMPLEX_SATURATING], accuracy="elementwise",
+           signed_zeros=True, oracle=np.tanh),
+    OpInfo("asinh",   cases=[*UNARY_TO_5D, SMALL, SATURATING], accuracy="elementwise",
+           signed_zeros=True, oracle=np.arcsinh),
+    OpInfo("acosh",   cases=[*UNARY_TO_5D, NEAR_ONE, QUADRANTS], accuracy="elementwise",
+           domain=(1, 9), oracle=np.arccosh),
+    OpInfo("atanh",   cases=[*UNARY_TO_5D, SMALL, NEAR_ONE, QUADRANTS], accuracy="elementwise",
+           domain=UNIT, signed_zeros=True, oracle=np.arctanh),
+    OpInfo("sinc",    cases=[*UNARY_TO_4D, SMALL, WHOLE_NUMBERS], accuracy="elementwise", without=OSCILLATES),
+    OpInfo("deg2rad", cases=UNARY_TO_4D, dtypes=REAL, accuracy="elementwise", domain=(-360, 360), oracle=np.deg2rad),
+    OpInfo("rad2deg", cases=UNARY_TO_4D, dtypes=REAL, accuracy="elementwise", oracle=np.rad2deg),
 ]
 
 EXPONENTIAL = [
-    inexact("exp",     [*UBIQUITOUS, *GROWING],                 oracle=np.exp),
-    inexact("exp2",    [*USUAL, WHOLE, COMPLEX_SATURATING],     oracle=np.exp2),
-    inexact("expm1",   [*COMMON, SMALL, *GROWING],              oracle=np.expm1, signed_zeros=True),
-    inexact("log",     [*COMMON, *LOGARITHM],                   oracle=np.log, domain=POSITIVE),
-    inexact("log2",    [*USUAL, *LOGARITHM],                    oracle=np.log2, domain=POSITIVE),
-    inexact("log10",   [*USUAL, *LOGARITHM],                    oracle=np.log10, domain=POSITIVE),
-    inexact("log1p",   [*COMMON, SMALL, *LOGARITHM],            signed_zeros=True, domain=(-0.99, 7)),
-    inexact("sigmoid", [*UBIQUITOUS, *GROWING],                 oracle=lambda x: 1 / (1 + np.exp(-x))),
+    OpInfo("exp",     cases=[*UNARY_TO_9D, SATURATING, COMPLEX_SATURATING],                  accuracy="elementwise",
+           oracle=np.exp),
+    OpInfo("exp2",    cases=[*UNARY_TO_5D, WHOLE_NUMBERS, COMPLEX_SATURATING],               accuracy="elementwise",
+           oracle=np.exp2),
+    OpInfo("expm1",   cases=[*UNARY_TO_6D, SMALL, SATURATING, COMPLEX_SATURATING],           accuracy="elementwise",
+           signed_zeros=True, oracle=np.expm1),
+    OpInfo("log",     cases=[*UNARY_TO_6D, NEAR_ONE, POWERS, QUADRANTS, COMPLEX_FAR],        accuracy="elementwise",
+           domain=POSITIVE, oracle=np.log),
+    OpInfo("log2",    cases=[*UNARY_TO_5D, NEAR_ONE, POWERS, QUADRANTS, COMPLEX_FAR],        accuracy="elementwise",
+           domain=POSITIVE, oracle=np.log2),
+    OpInfo("log10",   cases=[*UNARY_TO_5D, NEAR_ONE, POWERS, QUADRANTS, COMPLEX_FAR],        accuracy="elementwise",
+           domain=POSITIVE, oracle=np.log10),
+    OpInfo("log1p",   cases=[*UNARY_TO_6D, SMALL, NEAR_ONE, POWERS, QUADRANTS, COMPLEX_FAR], accuracy="elementwise",
+           domain=(-0.99, 7), signed_zeros=True),
+    OpInfo("sigmoid", cases=[*UNARY_TO_9D, SATURATING, COMPLEX_SATURATING],                  accuracy="elementwise",
+           oracle=lambda x: 1 / (1 + np.exp(-x))),
 ]
 
 ALGEBRAIC = [
-    inexact("sqrt",       [*COMMON, *ROOT],                     oracle=np.sqrt, signed_zeros=True, domain=POSITIVE),
-    inexact("rsqrt",      [*COMMON, *ROOT],                     oracle=lambda x: 1 / np.sqrt(x), domain=POSITIVE),
-    inexact("reciprocal", [*COMMON, POWERS, COMPLEX_FAR],       oracle=lambda x: 1 / x, signed_zeros=True),
-    inexact("square",     COMMON,                               oracle=np.square, signed_zeros=True),
+    OpInfo("sqrt",       cases=[*UNARY_TO_6D, POWERS, QUADRANTS, COMPLEX_FAR], accuracy="elementwise",
+           domain=POSITIVE, signed_zeros=True, oracle=np.sqrt),
+    OpInfo("rsqrt",      cases=[*UNARY_TO_6D, POWERS, QUADRANTS, COMPLEX_FAR], accuracy="elementwise",
+           domain=POSITIVE, oracle=lambda x: 1 / np.sqrt(x)),
+    OpInfo("reciprocal", cases=[*UNARY_TO_6D, POWERS, COMPLEX_FAR],            accuracy="elementwise",
+           signed_zeros=True, oracle=lambda x: 1 / x),
+    OpInfo("square",     cases=UNARY_TO_6D,                                    accuracy="elementwise",
+           signed_zeros=True, oracle=np.square),
 ]
 
-PROBABILITIES = at("near_0_and_1", [0, 1e-30, 1e-7, 1e-3, 0.25, 0.5 - 2**-10, 0.5, 0.75, 1 - 2**-7, 1 - 2**-20, 1])
+PROBABILITIES = Case(
+    "near_0_and_1",
+    points([0, 1e-30, 1e-7, 1e-3, 0.25, 0.5 - 2**-10, 0.5, 0.75, 1 - 2**-7, 1 - 2**-20, 1]),
+).only(FLOATS)
 LOGIT = [
-    *USUAL,
-    PROBABILITIES,
-    Case("eps",           T(67),                     eps=0.125),
-    Case("eps_small",     T(3, 5),                   eps=2**-7),
-    Case("eps_zero",      T(19),                     eps=0.0),
-    Case("eps_none",      T(19),                     eps=None),
-    Case("eps_negative",  T(19),                     eps=-0.25),
-    Case("eps_half",      T(19),                     eps=0.5),
-    Case("eps_0d",        T(),                       eps=0.25),
-    Case("outside",       T(19, low=-1, high=2)),
-    Case("outside_eps",   T(19, low=-1, high=2),     eps=0.25),
-    at("at_eps",          [0, 0.125, 0.25, 0.5, 0.75, 0.875, 1], eps=0.25),
+    *UNARY_TO_5D, PROBABILITIES,
+    Case("eps",          T(67),   eps=0.125),
+    Case("eps_small",    T(3, 5), eps=2**-7),
+    Case("eps_zero",     T(19),   eps=0.0),
+    Case("eps_none",     T(19),   eps=None),
+    Case("eps_negative", T(19),   eps=-0.25),
+    Case("eps_half",     T(19),   eps=0.5),
+    Case("eps_0d",       T(),     eps=0.25),
+    Case("outside",      T(19, low=-1, high=2)),
+    Case("outside_eps",  T(19, low=-1, high=2), eps=0.25),
+    Case("at_eps",       points([0, 0.125, 0.25, 0.5, 0.75, 0.875, 1]), eps=0.25).only(FLOATS),
+]
+
+LOGIT_RECORD = OpInfo("logit", cases=LOGIT, dtypes=REAL, accuracy="elementwise", domain=(0, 1))
+
+# An `out=` tensor of another dtype than the result's, which takes a second pass that is easy to leave out.
+OUT_SOURCES = BOOL | INTS | {torch.float32}
+OUT_DTYPE = [
+    Case("to_float16",    T(3, 5, low=1, high=5, grad=False), out=T(3, 5, dtype=torch.float16, mutated=True))
+        .only(OUT_SOURCES).exhaustive(),
+    Case("to_int64",      T(3, 5, low=1, high=5, grad=False), out=T(3, 5, dtype=torch.int64, mutated=True))
+        .only(OUT_SOURCES).raises(RuntimeError),
+]
+CONVERTING = [
+    OpInfo("sin", variant="out_dtype",     cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("tanh", variant="out_dtype",    cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("exp", variant="out_dtype",     cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("log", variant="out_dtype",     cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("sigmoid", variant="out_dtype", cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("sqrt", variant="out_dtype",    cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("rsqrt", variant="out_dtype",   cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
+    OpInfo("erf", variant="out_dtype",     cases=OUT_DTYPE, dtypes=OUT_SOURCES, accuracy="elementwise"),
 ]
 # fmt: on
-
-LOGIT_RECORD = inexact("logit", LOGIT, REAL, domain=(0, 1))
-
-
-def converting(name: str) -> OpInfo:
-    """An `out=` tensor of another dtype than the result's, which takes a second pass that is easy to leave out."""
-    halves, integers = (T(3, 5, dtype=dtype, mutated=True) for dtype in (torch.float16, torch.int64))
-    source = T(3, 5, low=1, high=5, grad=False)
-    cases = [
-        Case("to_float16", source, out=halves).exhaustive(),
-        Case("to_int64", source, out=integers).raises(RuntimeError),
-    ]
-    dtypes = BOOL | INTS | {torch.float32}
-    return inexact(name, only(dtypes, cases), dtypes, variant="out_dtype")
-
-
-CONVERTING = [converting(name) for name in ("sin", "tanh", "exp", "log", "sigmoid", "sqrt", "rsqrt", "erf")]
