@@ -1,16 +1,16 @@
-"""The shapes that elementwise operators of two tensors share."""
+"""The shapes that elementwise operators of two tensors share. A table is named for its highest rank or length."""
 
 from typing import Any
 
 import torch
 
-from opinfo import FLOATS, INTS, Case, T
+from opinfo import FLOATS, Case, T
 
-from ._dtypes import INEXACT, TILED
+from ._dtypes import TILED
 
 # fmt: off
 # For operators that few models call.
-FEW = [
+BINARY_TO_5D = [
     Case("vector",             T(67),               T(67)).exhaustive(),
     Case("0d_other",           T(19),               T()).exhaustive(),
     Case("0d_input",           T(),                 T(5)),
@@ -19,7 +19,7 @@ FEW = [
     Case("empty",              T(0),                T(1)),
     Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
 ]
-USUAL = [
+BINARY_TO_6D = [
     Case("vector",             T(67),               T(67)).exhaustive(),
     Case("0d_other",           T(19),               T()).exhaustive(),
     Case("0d_input",           T(),                 T(7)),
@@ -32,16 +32,24 @@ USUAL = [
     Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
 ]
 # For operators that most models call.
-MANY = [
-    *USUAL,
+BINARY_TO_65537 = [
+    Case("vector",             T(67),               T(67)).exhaustive(),
+    Case("0d_other",           T(19),               T()).exhaustive(),
+    Case("0d_input",           T(),                 T(7)),
+    Case("0d_both",            T(),                 T()),
+    Case("other_on_cpu",       T(5),                T(on_cpu=True)),
+    Case("4d",                 T(2, 3, 2, 5),       T(2, 3, 2, 5)),
+    Case("6d_broadcast_both",  T(2, 1, 3, 1, 2, 1), T(3, 1, 2, 2, 3)),
+    Case("length_1025",        T(1025),             T(1025)),
+    Case("empty",              T(0),                T(1)),
+    Case("mismatched",         T(2, 3),             T(2)).raises(RuntimeError),
     Case("input_on_cpu",       T(on_cpu=True),      T(5)),
     Case("one_element_other",  T(5),                T(1)),
     Case("row",                T(17, 33),           T(33)),
     Case("length_65537",       T(65537),            T(65537)).only(TILED),
 ]
-# For the four operations of arithmetic, which backends specialise the most.
-MOST = [
-    *MANY,
+# Further rows for the four operations of arithmetic, which backends specialise the most.
+BROADCAST_PATTERNS = [
     Case("square",             T(4, 4),             T(4, 4)),
     Case("column",             T(5, 7),             T(5, 1)),
     Case("outer",              T(5, 1),             T(1, 5)),
@@ -55,26 +63,10 @@ MOST = [
 EDGES = [0.0, -0.0, 1.0, -1.0, float("inf"), -float("inf"), float("nan")]
 EDGE_PAIRS = Case("edge_pairs", T(7, 1, values=EDGES, grad=False), T(values=EDGES, grad=False)).only(FLOATS)
 # For records that pass one tensor as both operands.
-TWICE = [Case("matrix", T(5, 7)).exhaustive()]
+SAME_OPERAND = [Case("matrix", T(5, 7)).exhaustive()]
 # fmt: on
 
 
 def on(rows: list[Case], **kwargs: Any) -> list[Case]:
     """The rows with further keyword arguments."""
     return [row._with(kwargs=row.kwargs | kwargs) for row in rows]
-
-
-def safe_divisor(values: torch.Tensor) -> torch.Tensor:
-    if values.dtype == torch.bool:
-        return torch.ones_like(values)
-    return torch.where((values == 0) | (values == -1), 3, values)
-
-
-def dividing(rows: list[Case], divisor: int = 1) -> list[Case]:
-    """Each row for floats, and again for integers, whose division by 0, or of their minimum by -1, is undefined."""
-    found = []
-    for row in rows:
-        args = list(row.args)
-        args[divisor] = T(*args[divisor].shape, make=safe_divisor, on_cpu=args[divisor].on_cpu)
-        found += [row.only(INEXACT), row._with(name=f"integer_{row.name}", args=tuple(args)).only(INTS)]
-    return [row for row in found if row.dtypes]

@@ -1,15 +1,14 @@
 """Addition, subtraction and multiplication."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
-from opinfo import ALL, BOOL, COMPLEX, FLOATS, HALVES, INTS, Case, OpInfo, T
+from opinfo import BOOL, COMPLEX, FLOATS, HALVES, INTS, Case, OpInfo, T
 
-from ._binary import FEW, MOST, TWICE
+from ._binary import BINARY_TO_5D, BINARY_TO_65537, BROADCAST_PATTERNS, SAME_OPERAND
 from ._dtypes import INEXACT, NUMBERS
 
 RECIPROCAL = "It multiplies by a reciprocal, which is rounded to the divisor's dtype and may overflow it."
@@ -75,30 +74,40 @@ def numpy_sub(x: Any, y: Any, alpha: Any = 1) -> Any:
     return x - (y if alpha == 1 else alpha * y)
 
 
-def rounded(name: str, cases: list[Case], dtypes: frozenset[torch.dtype] = ALL, **options: Any) -> OpInfo:
-    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="elementwise", **options)
-
-
-def same_operand(name: str, function: Callable[..., Any], in_place: Callable[..., Any], **options: Any) -> OpInfo:
-    """One tensor as both operands, and as the destination too."""
-    options |= {"op": lambda x, **out: function(x, x, **out), "inplace": lambda x: in_place(x, x)}
-    return rounded(name, TWICE, variant="same_operand", **options)
-
-
+# fmt: off
 RECORDS = [
-    rounded("add", MOST + SCALARS + ALPHA + ADD, operator=operator.add, oracle=numpy_add),
-    rounded("sub", MOST + SCALARS + ALPHA + SUB, NUMBERS, operator=operator.sub, oracle=numpy_sub),
-    rounded("mul", MOST + SCALARS + MUL, operator=operator.mul, oracle=np.multiply, signed_zeros=True),
-    rounded("rsub", FEW + RSUB, NUMBERS, oracle=lambda x, y, alpha=1: numpy_sub(y, x, alpha)),
-    same_operand("add", torch.add, torch.Tensor.add_, oracle=lambda x: x + x),
-    same_operand("sub", torch.sub, torch.Tensor.sub_, oracle=lambda x: x - x, dtypes=NUMBERS),
-    same_operand("mul", torch.mul, torch.Tensor.mul_, oracle=lambda x: x * x),
-    rounded("__radd__", REFLECTED, oracle=np.add),
-    rounded("__rsub__", REFLECTED, NUMBERS, oracle=lambda x, y: y - x),
-    rounded("__rmul__", REFLECTED, oracle=np.multiply),
-    rounded("__rdiv__", REFLECTED, without=dict.fromkeys(["extreme", "wide", "tiny", "mixed"], RECIPROCAL)),
+    OpInfo("add",  cases=BINARY_TO_65537 + BROADCAST_PATTERNS + SCALARS + ALPHA + ADD, accuracy="elementwise",
+           operator=operator.add, oracle=numpy_add),
+    OpInfo("sub",  cases=BINARY_TO_65537 + BROADCAST_PATTERNS + SCALARS + ALPHA + SUB,
+           dtypes=NUMBERS, accuracy="elementwise", operator=operator.sub, oracle=numpy_sub),
+    OpInfo("mul",  cases=BINARY_TO_65537 + BROADCAST_PATTERNS + SCALARS + MUL,         accuracy="elementwise",
+           signed_zeros=True, operator=operator.mul, oracle=np.multiply),
+    OpInfo("rsub", cases=BINARY_TO_5D + RSUB,
+           dtypes=NUMBERS, accuracy="elementwise", oracle=lambda x, y, alpha=1: numpy_sub(y, x, alpha)),
+
+    # One tensor as both operands, and as the destination too.
+    OpInfo("add", variant="same_operand", cases=SAME_OPERAND, accuracy="elementwise",
+           op=lambda x, **out: torch.add(x, x, **out), inplace=lambda x: torch.Tensor.add_(x, x),
+           oracle=lambda x: x + x),
+    OpInfo("sub", variant="same_operand", cases=SAME_OPERAND, dtypes=NUMBERS, accuracy="elementwise",
+           op=lambda x, **out: torch.sub(x, x, **out), inplace=lambda x: torch.Tensor.sub_(x, x),
+           oracle=lambda x: x - x),
+    OpInfo("mul", variant="same_operand", cases=SAME_OPERAND, accuracy="elementwise",
+           op=lambda x, **out: torch.mul(x, x, **out), inplace=lambda x: torch.Tensor.mul_(x, x),
+           oracle=lambda x: x * x),
+
+    OpInfo("__radd__", cases=REFLECTED, accuracy="elementwise", oracle=np.add),
+    OpInfo("__rsub__", cases=REFLECTED, dtypes=NUMBERS, accuracy="elementwise", oracle=lambda x, y: y - x),
+    OpInfo("__rmul__", cases=REFLECTED, accuracy="elementwise", oracle=np.multiply),
+    OpInfo("__rdiv__", cases=REFLECTED, accuracy="elementwise",
+           without=dict.fromkeys(["extreme", "wide", "tiny", "mixed"], RECIPROCAL)),
+
     # Eager mode wraps a Python scalar in a tensor, so only exported graphs call these overloads.
-    rounded("ops.aten.add.Scalar", [Case("alpha", T(3, 5), 3, 2).exhaustive()], oracle=numpy_add),
-    rounded("ops.aten.sub.Scalar", [Case("alpha", T(3, 5), 3, 2).exhaustive()], NUMBERS, oracle=numpy_sub),
-    rounded("ops.aten.mul.Scalar", [Case("matrix", T(3, 5), 3).exhaustive()], oracle=np.multiply),
+    OpInfo("ops.aten.add.Scalar", cases=[Case("alpha", T(3, 5), 3, 2).exhaustive()], accuracy="elementwise",
+           oracle=numpy_add),
+    OpInfo("ops.aten.sub.Scalar", cases=[Case("alpha", T(3, 5), 3, 2).exhaustive()],
+           dtypes=NUMBERS, accuracy="elementwise", oracle=numpy_sub),
+    OpInfo("ops.aten.mul.Scalar", cases=[Case("matrix", T(3, 5), 3).exhaustive()],   accuracy="elementwise",
+           oracle=np.multiply),
 ]
+# fmt: on

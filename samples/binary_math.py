@@ -7,7 +7,7 @@ import torch
 
 from opinfo import FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._binary import EDGE_PAIRS, FEW, MANY, USUAL
+from ._binary import BINARY_TO_5D, BINARY_TO_6D, BINARY_TO_65537, EDGE_PAIRS
 from ._dtypes import FULL_FLOATS, INEXACT, REAL
 
 # fmt: off
@@ -35,7 +35,7 @@ DIVISORS = [
     Case("zeros_and_signs",  T(values=[[0], [6], [-9]]), T(values=[0, 4, -6, 9])).only(INTS - {torch.uint8}),
     Case("past_float32",     T(values=[2**24 + 1, 3 * 2**25 + 3]), T(values=[3])).only(torch.int32, torch.int64),
 ]
-HUGE = Case("past_float64",  T(19, low=2**54, high=2**60), T(19, low=-2**60, high=-2**54)).only(torch.int64)
+PAST_FLOAT64 = Case("past_float64", T(19, low=2**54, high=2**60), T(19, low=-2**60, high=-2**54)).only(torch.int64)
 POLAR = [
     Case("many_turns",       T(19, low=0, high=4),       T(19, low=-500, high=500)),
 ]
@@ -45,38 +45,39 @@ NO_DERIVATIVE = {"backward": "It has no derivative."}
 OVERFLOWS = dict.fromkeys(["extreme", "wide"], "A result that the dtype cannot hold is undefined.")
 
 
-def rounded(name: str, cases: list[Case], dtypes: frozenset[torch.dtype], **options: Any) -> OpInfo:
-    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="elementwise", **options)
-
-
 def numpy_complex(real: Any, imag: Any) -> Any:
     return np.stack(np.broadcast_arrays(real, imag), -1).view(complex)[..., 0]
 
 
+# fmt: off
 RECORDS = [
-    OpInfo("maximum", cases=[*MANY, EDGE_PAIRS], dtypes=REAL, oracle=np.maximum),
-    OpInfo("minimum", cases=[*MANY, EDGE_PAIRS], dtypes=REAL, oracle=np.minimum),
-    OpInfo("fmax", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, oracle=np.fmax),
-    OpInfo("fmin", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, oracle=np.fmin),
-    rounded("atan2", [*USUAL, EDGE_PAIRS], REAL, oracle=np.arctan2, signed_zeros=True),
-    rounded("hypot", [*FEW, EDGE_PAIRS], FLOATS, oracle=np.hypot),
-    OpInfo("copysign", cases=[*FEW, EDGE_PAIRS], dtypes=REAL, signed_zeros=True),
-    OpInfo("nextafter", cases=[*FEW, EDGE_PAIRS], dtypes=FLOATS, signed_zeros=True),
-    OpInfo("ldexp", cases=LDEXP, accuracy="elementwise"),
+    OpInfo("maximum",    cases=[*BINARY_TO_65537, EDGE_PAIRS],                  dtypes=REAL, oracle=np.maximum),
+    OpInfo("minimum",    cases=[*BINARY_TO_65537, EDGE_PAIRS],                  dtypes=REAL, oracle=np.minimum),
+    OpInfo("fmax",       cases=[*BINARY_TO_5D, EDGE_PAIRS],                     dtypes=REAL, oracle=np.fmax),
+    OpInfo("fmin",       cases=[*BINARY_TO_5D, EDGE_PAIRS],                     dtypes=REAL, oracle=np.fmin),
+    OpInfo("atan2",      cases=[*BINARY_TO_6D, EDGE_PAIRS],                     dtypes=REAL, accuracy="elementwise",
+           signed_zeros=True, oracle=np.arctan2),
+    OpInfo("hypot",      cases=[*BINARY_TO_5D, EDGE_PAIRS],                     dtypes=FLOATS, accuracy="elementwise",
+           oracle=np.hypot),
+    OpInfo("copysign",   cases=[*BINARY_TO_5D, EDGE_PAIRS],                     dtypes=REAL, signed_zeros=True),
+    OpInfo("nextafter",  cases=[*BINARY_TO_5D, EDGE_PAIRS],                     dtypes=FLOATS, signed_zeros=True),
+    OpInfo("ldexp",      cases=LDEXP,                                           accuracy="elementwise"),
     # max + log1p(...) cancels where the result is near 0.
-    rounded("logaddexp", [*FEW, *LOGADDEXP, EDGE_PAIRS], INEXACT, cancels=True),
-    rounded("logaddexp2", [*FEW, *LOGADDEXP, EDGE_PAIRS], FLOATS, cancels=True, oracle=np.logaddexp2),
-    rounded("xlogy", [*FEW, *XLOGY, EDGE_PAIRS], REAL),
-    OpInfo(
-        "heaviside",
-        cases=FEW + HEAVISIDE,
-        dtypes=REAL,
-        oracle=lambda x, values: np.where(x == 0, values, x > 0),
-        without=NO_DERIVATIVE,
-    ),
-    rounded("gcd", [*FEW, *DIVISORS, HUGE], INTS, oracle=np.gcd, domain=(-99, 99), without=OVERFLOWS),
-    rounded("lcm", FEW + DIVISORS, INTS, oracle=np.lcm, domain=(-11, 11), without=OVERFLOWS),
+    OpInfo("logaddexp",  cases=[*BINARY_TO_5D, *LOGADDEXP, EDGE_PAIRS],         dtypes=INEXACT, accuracy="elementwise",
+           cancels=True),
+    OpInfo("logaddexp2", cases=[*BINARY_TO_5D, *LOGADDEXP, EDGE_PAIRS],         dtypes=FLOATS, accuracy="elementwise",
+           cancels=True, oracle=np.logaddexp2),
+    OpInfo("xlogy",      cases=[*BINARY_TO_5D, *XLOGY, EDGE_PAIRS],             dtypes=REAL, accuracy="elementwise"),
+    OpInfo("heaviside",  cases=BINARY_TO_5D + HEAVISIDE,                        dtypes=REAL,
+           oracle=lambda x, values: np.where(x == 0, values, x > 0), without=NO_DERIVATIVE),
+    OpInfo("gcd",        cases=[*BINARY_TO_5D, *DIVISORS, PAST_FLOAT64],        dtypes=INTS, accuracy="elementwise",
+           domain=(-99, 99), oracle=np.gcd, without=OVERFLOWS),
+    OpInfo("lcm",        cases=BINARY_TO_5D + DIVISORS,                         dtypes=INTS, accuracy="elementwise",
+           domain=(-11, 11), oracle=np.lcm, without=OVERFLOWS),
     # Two halves make a complex32, which torch hardly supports.
-    OpInfo("complex", cases=[row.only(FULL_FLOATS) for row in FEW], dtypes=FULL_FLOATS, oracle=numpy_complex),
-    rounded("polar", FEW + POLAR, FULL_FLOATS, domain=(0, 4), oracle=lambda r, angle: r * np.exp(1j * angle)),
+    OpInfo("complex",    cases=[row.only(FULL_FLOATS) for row in BINARY_TO_5D], dtypes=FULL_FLOATS,
+           oracle=numpy_complex),
+    OpInfo("polar",      cases=BINARY_TO_5D + POLAR,
+           dtypes=FULL_FLOATS, accuracy="elementwise", domain=(0, 4), oracle=lambda r, angle: r * np.exp(1j * angle)),
 ]
+# fmt: on

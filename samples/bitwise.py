@@ -1,14 +1,13 @@
 """Bitwise and logical operators of two tensors, and shifts."""
 
 import operator
-from typing import Any
 
 import numpy as np
 import torch
 
 from opinfo import BOOL, FLOATS, INTS, Case, OpInfo, T
 
-from ._binary import FEW, MANY, USUAL
+from ._binary import BINARY_TO_5D, BINARY_TO_6D, BINARY_TO_65537
 
 
 def count(*shape: int, on_cpu: bool = False) -> T:
@@ -50,27 +49,21 @@ REFLECTED = [
     Case("vector",            T(19),          T(19)).exhaustive(),
     Case("scalar",            T(3, 5),        0x55),
 ]
-# fmt: on
-
-
-def bitwise(name: str, cases: list[Case], function: Any) -> OpInfo:
-    return OpInfo(name, cases=cases, dtypes=INTS | BOOL, operator=function, oracle=function)
-
-
-def shift(name: str, function: Any) -> OpInfo:
-    return OpInfo(name, cases=SHIFTS, dtypes=INTS, operator=function, oracle=function)
-
 
 RECORDS = [
-    bitwise("bitwise_and", MANY + BITS, operator.and_),
-    bitwise("bitwise_or", MANY + BITS, operator.or_),
-    bitwise("bitwise_xor", MANY + BITS, operator.xor),
-    shift("bitwise_left_shift", operator.lshift),
-    shift("bitwise_right_shift", operator.rshift),
-    OpInfo("__rand__", cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.and_),
-    OpInfo("__ror__", cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.or_),
-    OpInfo("__rxor__", cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.xor),
-    OpInfo("logical_and", cases=USUAL + TRUTHS, oracle=np.logical_and),
-    OpInfo("logical_or", cases=USUAL + TRUTHS, oracle=np.logical_or),
-    OpInfo("logical_xor", cases=FEW + TRUTHS, oracle=np.logical_xor),
+    OpInfo("bitwise_and",         cases=BINARY_TO_65537 + BITS, dtypes=INTS | BOOL,
+           operator=operator.and_, oracle=operator.and_),
+    OpInfo("bitwise_or",          cases=BINARY_TO_65537 + BITS, dtypes=INTS | BOOL,
+           operator=operator.or_, oracle=operator.or_),
+    OpInfo("bitwise_xor",         cases=BINARY_TO_65537 + BITS, dtypes=INTS | BOOL,
+           operator=operator.xor, oracle=operator.xor),
+    OpInfo("bitwise_left_shift",  cases=SHIFTS, dtypes=INTS, operator=operator.lshift, oracle=operator.lshift),
+    OpInfo("bitwise_right_shift", cases=SHIFTS, dtypes=INTS, operator=operator.rshift, oracle=operator.rshift),
+    OpInfo("__rand__",            cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.and_),
+    OpInfo("__ror__",             cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.or_),
+    OpInfo("__rxor__",            cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.xor),
+    OpInfo("logical_and",         cases=BINARY_TO_6D + TRUTHS, oracle=np.logical_and),
+    OpInfo("logical_or",          cases=BINARY_TO_6D + TRUTHS, oracle=np.logical_or),
+    OpInfo("logical_xor",         cases=BINARY_TO_5D + TRUTHS, oracle=np.logical_xor),
 ]
+# fmt: on

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, other_dtype
+from opinfo import FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._binary import EDGE_PAIRS, EDGES, FEW, MANY, TWICE
+from ._binary import BINARY_TO_5D, BINARY_TO_65537, EDGE_PAIRS, EDGES, SAME_OPERAND
 from ._dtypes import FULL_FLOATS, REAL, TILED
 
 INF, NAN = float("inf"), float("nan")
@@ -54,7 +54,7 @@ TOLERANCES = [
     Case("negative_atol",       T(3),              T(3), atol=-1).raises(RuntimeError),
     Case("different_dtypes",    T(3),              T(3, dtype=other_dtype)).raises(RuntimeError),
 ]
-WHOLE = [
+ONE_DIFFERENCE = [
     Case("same",                ramp(5, 7),                           ramp(5, 7)),
     Case("first_differs",       ramp(67),                             ramp(67, bump_at=0)),
     Case("last_differs",        ramp(1025),                           ramp(1025, bump_at=-1)),
@@ -74,28 +74,28 @@ EQUAL = [
 # fmt: on
 
 
-def comparison(name: str, dtypes: frozenset[torch.dtype] = REAL) -> OpInfo:
-    compare = getattr(operator, name)
-    return OpInfo(name, cases=MANY + CLOSE_CALLS, dtypes=dtypes, operator=compare, oracle=compare)
-
-
 def numpy_isclose(x: Any, y: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
     x, y = x * 1.0, y * 1.0
     within = np.isfinite(x - y) & (abs(x - y) <= atol + rtol * abs(y))
     return within | (x == y) | (equal_nan & np.isnan(x) & np.isnan(y))
 
 
+# fmt: off
 RECORDS = [
-    comparison("eq", ALL),
-    comparison("ne", ALL),
-    comparison("lt"),
-    comparison("le"),
-    comparison("gt"),
-    comparison("ge"),
+    OpInfo("eq", cases=BINARY_TO_65537 + CLOSE_CALLS, operator=operator.eq, oracle=operator.eq),
+    OpInfo("ne", cases=BINARY_TO_65537 + CLOSE_CALLS, operator=operator.ne, oracle=operator.ne),
+    OpInfo("lt", cases=BINARY_TO_65537 + CLOSE_CALLS, dtypes=REAL, operator=operator.lt, oracle=operator.lt),
+    OpInfo("le", cases=BINARY_TO_65537 + CLOSE_CALLS, dtypes=REAL, operator=operator.le, oracle=operator.le),
+    OpInfo("gt", cases=BINARY_TO_65537 + CLOSE_CALLS, dtypes=REAL, operator=operator.gt, oracle=operator.gt),
+    OpInfo("ge", cases=BINARY_TO_65537 + CLOSE_CALLS, dtypes=REAL, operator=operator.ge, oracle=operator.ge),
+
     # `x != x` is how models look for NaN.
-    OpInfo("eq", variant="same_operand", cases=TWICE, op=lambda x: x == x, oracle=lambda x: ~np.isnan(x)),
-    OpInfo("ne", variant="same_operand", cases=TWICE, op=lambda x: x != x, oracle=np.isnan),
-    OpInfo("isclose", cases=FEW + TOLERANCES, oracle=numpy_isclose),
-    OpInfo("allclose", cases=FEW + WHOLE + TOLERANCES, oracle=lambda *a, **k: numpy_isclose(*a, **k).all()),
-    OpInfo("equal", cases=EQUAL + WHOLE, oracle=np.array_equal),
+    OpInfo("eq", variant="same_operand", cases=SAME_OPERAND, op=lambda x: x == x, oracle=lambda x: ~np.isnan(x)),
+    OpInfo("ne", variant="same_operand", cases=SAME_OPERAND, op=lambda x: x != x, oracle=np.isnan),
+
+    OpInfo("isclose",  cases=BINARY_TO_5D + TOLERANCES, oracle=numpy_isclose),
+    OpInfo("allclose", cases=BINARY_TO_5D + ONE_DIFFERENCE + TOLERANCES,
+           oracle=lambda *a, **k: numpy_isclose(*a, **k).all()),
+    OpInfo("equal",    cases=EQUAL + ONE_DIFFERENCE,    oracle=np.array_equal),
 ]
+# fmt: on

@@ -6,7 +6,7 @@ import torch
 
 from opinfo import COMPLEX, FLOATS, INTS, Case, OpInfo, T
 
-from ._binary import EDGE_PAIRS, FEW
+from ._binary import BINARY_TO_5D, EDGE_PAIRS
 from ._dtypes import INEXACT, NUMBERS, TILED
 
 SIGNED_INTS = INTS - {torch.uint8}
@@ -88,5 +88,5 @@ RECORDS = [
         operator=operator.pow,
     ),
     OpInfo("__rpow__", cases=REFLECTED, accuracy="elementwise"),
-    OpInfo("float_power", cases=FEW + FLOAT_POWER, accuracy="elementwise"),
+    OpInfo("float_power", cases=BINARY_TO_5D + FLOAT_POWER, accuracy="elementwise"),
 ]

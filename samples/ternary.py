@@ -18,7 +18,7 @@ def mask(*shape: int, on_cpu: bool = False) -> T:
 
 
 # fmt: off
-THREE = [
+TERNARY_SHAPES = [
     Case("vector",             T(67),          T(67),          T(67)).exhaustive(),
     Case("0d",                 T(),            T(),            T()),
     Case("0d_last",            T(5),           T(5),           T()),
@@ -126,13 +126,16 @@ def where_method(condition: torch.Tensor, x: torch.Tensor, other: Any) -> torch.
 
 OVERFLOWS = dict.fromkeys(["extreme", "wide"], "Whether a partial result overflows depends on the order of operations.")
 
+# fmt: off
 RECORDS = [
-    OpInfo("addcmul", cases=THREE + FUSED + ADDCMUL, dtypes=NUMBERS, accuracy="elementwise", without=OVERFLOWS),
-    OpInfo("addcdiv", cases=THREE + FUSED, dtypes=INEXACT, accuracy="elementwise", without=OVERFLOWS),
-    OpInfo("lerp", cases=THREE + LERP, dtypes=INEXACT, accuracy="elementwise", without=OVERFLOWS),
-    OpInfo("where", cases=WHERE, method=where_method, oracle=np.where, signed_zeros=True),
+    OpInfo("addcmul",   cases=TERNARY_SHAPES + FUSED + ADDCMUL, dtypes=NUMBERS, accuracy="elementwise",
+           without=OVERFLOWS),
+    OpInfo("addcdiv",   cases=TERNARY_SHAPES + FUSED, dtypes=INEXACT, accuracy="elementwise", without=OVERFLOWS),
+    OpInfo("lerp",      cases=TERNARY_SHAPES + LERP, dtypes=INEXACT, accuracy="elementwise", without=OVERFLOWS),
+    OpInfo("where",     cases=WHERE, signed_zeros=True, method=where_method, oracle=np.where),
     OpInfo("where", variant="condition_only", cases=WHERE_TRUE, method=False, oracle=np.nonzero),
-    OpInfo("clamp", cases=CLAMP + THREE, dtypes=REAL, oracle=numpy_clamp),
+    OpInfo("clamp",     cases=CLAMP + TERNARY_SHAPES, dtypes=REAL, oracle=numpy_clamp),
     OpInfo("clamp_min", cases=ONE_BOUND, dtypes=REAL, oracle=np.maximum),
     OpInfo("clamp_max", cases=ONE_BOUND, dtypes=REAL, oracle=np.minimum),
 ]
+# fmt: on
