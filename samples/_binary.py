@@ -1,7 +1,5 @@
 """The shapes that elementwise operators of two tensors share. A table is named for its highest rank or length."""
 
-from typing import Any
-
 import torch
 
 from opinfo import FLOATS, Case, T
@@ -65,8 +63,3 @@ EDGE_PAIRS = Case("edge_pairs", T(7, 1, values=EDGES, grad=False), T(values=EDGE
 # For records that pass one tensor as both operands.
 SAME_OPERAND = [Case("matrix", T(5, 7)).exhaustive()]
 # fmt: on
-
-
-def on(rows: list[Case], **kwargs: Any) -> list[Case]:
-    """The rows with further keyword arguments."""
-    return [row._with(kwargs=row.kwargs | kwargs) for row in rows]

@@ -8,7 +8,6 @@ import torch
 
 from opinfo import FLOATS, Case, OpInfo, T
 
-from ._binary import on
 from ._distributions import array, assert_coin_flips, assert_follows
 
 # What SELU tends to for very negative inputs, negated.
@@ -25,17 +24,43 @@ def mask(*shape: int) -> T:
 
 
 # fmt: off
-ELEMENTS = [
-    Case("vector",         x(1025),                 0.5).exhaustive(),
-    Case("negative",       T(17, 33, low=-9, high=-5), 0.25),
-    Case("5d",             x(2, 3, 4, 5, 3),        0.6),
-    Case("length_8193",    x(8193),                 0.1),
-    Case("never",          x(3, 7),                 0.0),
-    Case("always",         x(3, 7),                 1.0),
-    Case("0d",             x(),                     0.5),
+DROPOUT = [
+    Case("vector",       x(1025),          0.5).exhaustive(),
+    Case("negative",     T(17, 33, low=-9, high=-5), 0.25),
+    Case("5d",           x(2, 3, 4, 5, 3), 0.6),
+    Case("length_8193",  x(8193),          0.1),
+    Case("never",        x(3, 7),          0.0),
+    Case("always",       x(3, 7),          1.0),
+    Case("0d",           x(),              0.5),
+    Case("empty",        x(0, 3),          0.5),
+    Case("length_65537", x(65537),         0.9).only(torch.float32),
+    Case("above_one",    x(2, 3, 2, 2),    1.5).raises(ValueError),
+    Case("below_zero",   x(2, 3, 2, 2),    -0.5).raises(ValueError),
 ]
-# Not for native_dropout, where the CPU gives an empty input a mask that is not bool.
-EMPTY = Case("empty", x(0, 3), 0.5)
+ALPHA_DROPOUT = [
+    Case("vector",      x(1025),          0.5,  training=True).exhaustive(),
+    Case("negative",    T(17, 33, low=-9, high=-5), 0.25, training=True),
+    Case("5d",          x(2, 3, 4, 5, 3), 0.6,  training=True),
+    Case("length_8193", x(8193),          0.1,  training=True),
+    Case("never",       x(3, 7),          0.0,  training=True),
+    Case("always",      x(3, 7),          1.0,  training=True),
+    Case("0d",          x(),              0.5,  training=True),
+    Case("empty",       x(0, 3),          0.5,  training=True),
+    Case("above_one",   x(2, 3, 2, 2),    1.5,  training=True).raises(ValueError),
+    Case("below_zero",  x(2, 3, 2, 2),    -0.5, training=True).raises(ValueError),
+]
+# No row is empty: the CPU gives an empty input a mask that is not bool.
+NATIVE = [
+    Case("vector",      x(1025),          0.5,  train=True).exhaustive(),
+    Case("negative",    T(17, 33, low=-9, high=-5), 0.25, train=True),
+    Case("5d",          x(2, 3, 4, 5, 3), 0.6,  train=True),
+    Case("length_8193", x(8193),          0.1,  train=True),
+    Case("never",       x(3, 7),          0.0,  train=True),
+    Case("always",      x(3, 7),          1.0,  train=True),
+    Case("0d",          x(),              0.5,  train=True),
+    Case("eval",        x(3, 7),          0.5,  train=False),
+    Case("unset",       x(515),           0.5,  train=None),
+]
 BAD_CHANCES = [
     Case("above_one",      x(2, 3, 2, 2),           1.5).raises(ValueError),
     Case("below_zero",     x(2, 3, 2, 2),           -0.5).raises(ValueError),
@@ -44,6 +69,13 @@ PLANES = [
     Case("batch",          x(5, 67, 2, 2),          0.25).exhaustive(),
     Case("always",         x(2, 3, 2, 2),           1.0),
     Case("empty",          x(0, 3, 2, 2),           0.5),
+]
+ALPHA_PLANES = [
+    Case("batch",      x(5, 67, 2, 2), 0.25, training=True).exhaustive(),
+    Case("always",     x(2, 3, 2, 2),  1.0,  training=True),
+    Case("empty",      x(0, 3, 2, 2),  0.5,  training=True),
+    Case("above_one",  x(2, 3, 2, 2),  1.5,  training=True).raises(ValueError),
+    Case("below_zero", x(2, 3, 2, 2),  -0.5, training=True).raises(ValueError),
 ]
 LINES = [
     Case("batch",          x(5, 67, 3),             0.25).exhaustive(),
@@ -134,54 +166,41 @@ def has_random_slopes(
     assert_follows((slopes - rounding - lower) / width, (slopes + rounding - lower) / width)
 
 
-def training(
-    name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype] = FLOATS, **options: Any
-) -> OpInfo:
-    # Other dtypes pass only through early returns, such as that for a probability of 0.
-    cases = [row.only(dtypes) for row in cases]
-    return OpInfo(name, cases=cases, dtypes=dtypes, random=True, check=check, **options)
-
-
-def evaluating(name: str, *shape: int) -> OpInfo:
-    cases = [Case("unchanged", T(*shape), 0.5, training=False).exhaustive()]
-    return OpInfo(f"nn.functional.{name}", variant="eval", cases=cases, oracle=lambda x, *_, **__: x)
-
-
-NATIVE = [
-    *on(ELEMENTS, train=True),
-    Case("eval", x(3, 7), 0.5, train=False),
-    Case("unset", x(515), 0.5, train=None),
-]
-DROPOUT_65537 = Case("length_65537", x(65537), 0.9).only(torch.float32)
-
+# fmt: off
 RECORDS = [
-    training("nn.functional.dropout", [*ELEMENTS, EMPTY, DROPOUT_65537, *BAD_CHANCES], drops_elements),
-    training("nn.functional.dropout", GRADIENT, shares_its_mask, variant="gradient", op=dropout_and_gradient),
-    training("nn.functional.dropout1d", LINES, partial(drops_channels, spatial=1)),
-    training("nn.functional.dropout2d", PLANES + BAD_CHANCES, partial(drops_channels, spatial=2)),
-    training("nn.functional.dropout3d", VOLUMES + BAD_CHANCES, partial(drops_channels, spatial=3)),
-    training(
-        "nn.functional.alpha_dropout",
-        on([*ELEMENTS, EMPTY, *BAD_CHANCES], training=True),
-        partial(drops_elements, is_alpha=True),
-    ),
-    training(
-        "nn.functional.feature_alpha_dropout",
-        on(PLANES + BAD_CHANCES, training=True),
-        partial(drops_channels, spatial=2, is_alpha=True),
-    ),
-    training("native_dropout", NATIVE, matches_its_mask),
-    training("nn.functional.rrelu", RRELU, has_random_slopes, FLOATS - {torch.float16}, variant="training"),
-    evaluating("dropout", 3, 7),
-    evaluating("dropout2d", 2, 3, 2, 2),
-    evaluating("dropout3d", 2, 3, 2, 1, 2),
-    evaluating("alpha_dropout", 3, 7),
-    evaluating("feature_alpha_dropout", 2, 3, 2),
-    OpInfo(
-        "native_dropout_backward",
-        op=lambda *args: torch.ops.aten.native_dropout_backward(*args),
-        cases=BACKWARD,
-        accuracy="elementwise",
-        oracle=lambda gradient, kept, scale: gradient * kept * scale,
-    ),
+    # `row.only` keeps out dtypes that pass through early returns alone, such as that for a probability of 0.
+    OpInfo("nn.functional.dropout",                     cases=[row.only(FLOATS) for row in DROPOUT],
+           dtypes=FLOATS, random=True, check=drops_elements),
+    OpInfo("nn.functional.dropout", variant="gradient", cases=[row.only(FLOATS) for row in GRADIENT],
+           dtypes=FLOATS, random=True, op=dropout_and_gradient, check=shares_its_mask),
+    OpInfo("nn.functional.dropout1d",                   cases=[row.only(FLOATS) for row in LINES],
+           dtypes=FLOATS, random=True, check=partial(drops_channels, spatial=1)),
+    OpInfo("nn.functional.dropout2d",                   cases=[row.only(FLOATS) for row in PLANES + BAD_CHANCES],
+           dtypes=FLOATS, random=True, check=partial(drops_channels, spatial=2)),
+    OpInfo("nn.functional.dropout3d",                   cases=[row.only(FLOATS) for row in VOLUMES + BAD_CHANCES],
+           dtypes=FLOATS, random=True, check=partial(drops_channels, spatial=3)),
+    OpInfo("nn.functional.alpha_dropout",               cases=[row.only(FLOATS) for row in ALPHA_DROPOUT],
+           dtypes=FLOATS, random=True, check=partial(drops_elements, is_alpha=True)),
+    OpInfo("nn.functional.feature_alpha_dropout",       cases=[row.only(FLOATS) for row in ALPHA_PLANES],
+           dtypes=FLOATS, random=True, check=partial(drops_channels, spatial=2, is_alpha=True)),
+    OpInfo("native_dropout",                            cases=[row.only(FLOATS) for row in NATIVE],
+           dtypes=FLOATS, random=True, check=matches_its_mask),
+    OpInfo("nn.functional.rrelu", variant="training",   cases=[row.only(FLOATS - {torch.float16}) for row in RRELU],
+           dtypes=FLOATS - {torch.float16}, random=True, check=has_random_slopes),
+
+    OpInfo("nn.functional.dropout", variant="eval",
+           cases=[Case("unchanged", T(3, 7), 0.5, training=False).exhaustive()], oracle=lambda x, *_, **__: x),
+    OpInfo("nn.functional.dropout2d", variant="eval",
+           cases=[Case("unchanged", T(2, 3, 2, 2), 0.5, training=False).exhaustive()], oracle=lambda x, *_, **__: x),
+    OpInfo("nn.functional.dropout3d", variant="eval",
+           cases=[Case("unchanged", T(2, 3, 2, 1, 2), 0.5, training=False).exhaustive()], oracle=lambda x, *_, **__: x),
+    OpInfo("nn.functional.alpha_dropout", variant="eval",
+           cases=[Case("unchanged", T(3, 7), 0.5, training=False).exhaustive()], oracle=lambda x, *_, **__: x),
+    OpInfo("nn.functional.feature_alpha_dropout", variant="eval",
+           cases=[Case("unchanged", T(2, 3, 2), 0.5, training=False).exhaustive()], oracle=lambda x, *_, **__: x),
+
+    OpInfo("native_dropout_backward", cases=BACKWARD, accuracy="elementwise",
+           op=lambda *args: torch.ops.aten.native_dropout_backward(*args),
+           oracle=lambda gradient, kept, scale: gradient * kept * scale),
 ]
+# fmt: on

@@ -8,42 +8,25 @@ import torch
 
 from opinfo import DEVICE, DTYPE, FLOATS, Case, OpInfo, T
 
-from ._binary import on
 from ._distributions import array, assert_continuous, normal_cdf
 from ._dtypes import INEXACT
-
-HERE: dict[str, Any] = {"dtype": DTYPE, "device": DEVICE}
 
 
 def into(*shape: int) -> T:
     return T(*shape, low=-9, high=-5, mutated=True)
 
 
-def filling(*far: float) -> list[Case]:
-    """The shapes of an in-place sampler."""
-    # fmt: off
-    return [
-        Case("defaults",   into(1025)).exhaustive(),
-        Case("far",        into(3, 5),          *far),
-        Case("far_5d",     into(2, 3, 4, 5, 3), *far),
-        Case("far_0d",     into(),              *far),
-        Case("far_8193",   into(8193),          *far),
-        Case("empty",      into(0, 3),          *far),
-    ]
-    # fmt: on
-
-
 # fmt: off
 SIZES = [
-    Case("vector",         (1025,)).exhaustive(),
-    Case("0d",             ()),
-    Case("empty",          (2, 0)).only(INEXACT),
-    Case("short",          (3, 5)),
-    Case("4d",             (2, 5, 7, 9)),
-    Case("6d",             (2, 3, 2, 3, 4, 5)),
-    Case("length_8193",    (8193,)),
-    Case("length_65537",   (65537,)).only(torch.float32),
-    Case("negative_size",  (-1,)).raises(RuntimeError),
+    Case("vector",        (1025,),      dtype=DTYPE, device=DEVICE).exhaustive(),
+    Case("0d",            (),           dtype=DTYPE, device=DEVICE),
+    Case("empty",         (2, 0),       dtype=DTYPE, device=DEVICE).only(INEXACT),
+    Case("short",         (3, 5),       dtype=DTYPE, device=DEVICE),
+    Case("4d",            (2, 5, 7, 9), dtype=DTYPE, device=DEVICE),
+    Case("6d",            (2, 3, 2, 3, 4, 5), dtype=DTYPE, device=DEVICE),
+    Case("length_8193",   (8193,),      dtype=DTYPE, device=DEVICE),
+    Case("length_65537",  (65537,),     dtype=DTYPE, device=DEVICE).only(torch.float32),
+    Case("negative_size", (-1,),        dtype=DTYPE, device=DEVICE).raises(RuntimeError),
 ]
 LIKES = [
     Case("vector",         T(1025)).exhaustive(),
@@ -56,41 +39,74 @@ LIKES = [
     Case("channels_last",  T(2, 5, 7, 3), memory_format=torch.channels_last),
 ]
 UNIFORM = [
-    Case("negative",       into(515),     -3, -1),
-    Case("around_zero",    into(2, 5, 7, 9), -0.25, 0.5),
-    Case("single_point",   into(7),       3, 3),
-    Case("reversed",       into(7),       3, 1).raises(RuntimeError),
+    Case("defaults",     into(1025)).exhaustive(),
+    Case("far",          into(3, 5),          16, 48),
+    Case("far_5d",       into(2, 3, 4, 5, 3), 16, 48),
+    Case("far_0d",       into(),              16, 48),
+    Case("far_8193",     into(8193),          16, 48),
+    Case("empty",        into(0, 3),          16, 48),
+    Case("negative",     into(515),           -3, -1),
+    Case("around_zero",  into(2, 5, 7, 9),    -0.25, 0.5),
+    Case("single_point", into(7),             3, 3),
+    Case("reversed",     into(7),             3, 1).raises(RuntimeError),
 ]
 NORMAL_IN_PLACE = [
-    Case("small_std",      into(2, 5, 7, 9), 0, 0.02),
-    Case("zero_std",       into(19),      3, 0),
-    Case("negative_std",   into(7),       0, -1).raises(RuntimeError),
+    Case("defaults",     into(1025)).exhaustive(),
+    Case("far",          into(3, 5),          70, 3),
+    Case("far_5d",       into(2, 3, 4, 5, 3), 70, 3),
+    Case("far_0d",       into(),              70, 3),
+    Case("far_8193",     into(8193),          70, 3),
+    Case("empty",        into(0, 3),          70, 3),
+    Case("small_std",    into(2, 5, 7, 9),    0, 0.02),
+    Case("zero_std",     into(19),            3, 0),
+    Case("negative_std", into(7),             0, -1).raises(RuntimeError),
 ]
-WITH_MOMENTS = [
-    Case("tensors",        T(1025, low=-90, high=90),    T(1025, low=0.5, high=4)).exhaustive(),
-    Case("scalar_std",     T(17, 33, low=50, high=90),   3.0),
-    Case("default_std",    T(515, low=50, high=90)),
-    Case("scalar_mean",    70.0,                         T(17, 33, low=0.5, high=4)),
-    Case("broadcast_mean", T(33, low=50, high=90),       T(17, 33, low=0.5, high=4)),
-    Case("broadcast_std",  T(17, 33, low=50, high=90),   T(17, 1, low=0.5, high=4)),
-    Case("0d",             T(low=50, high=90),           T(low=0.5, high=4)),
-    Case("empty",          T(0, 3),                      1.0),
-    Case("zero_std",       T(19),                        0.0),
-    Case("negative_std",   T(3),                         -1.0).raises(RuntimeError),
-    Case("negative_stds",  T(3),                         T(values=[1, -1, 1])).raises(RuntimeError),
-    Case("mismatched",     T(2, 3),                      T(2, low=1)).raises(RuntimeError),
+NORMAL = [
+    Case("tensors",        T(1025, low=-90, high=90),  T(1025, low=0.5, high=4)).only(FLOATS).exhaustive(),
+    Case("scalar_std",     T(17, 33, low=50, high=90), 3.0).only(FLOATS),
+    Case("default_std",    T(515, low=50, high=90)).only(FLOATS),
+    Case("scalar_mean",    70.0,                       T(17, 33, low=0.5, high=4)).only(FLOATS),
+    Case("broadcast_mean", T(33, low=50, high=90),     T(17, 33, low=0.5, high=4)).only(FLOATS),
+    Case("broadcast_std",  T(17, 33, low=50, high=90), T(17, 1, low=0.5, high=4)).only(FLOATS),
+    Case("0d",             T(low=50, high=90),         T(low=0.5, high=4)).only(FLOATS),
+    Case("empty",          T(0, 3),                    1.0).only(FLOATS),
+    Case("zero_std",       T(19),                      0.0).only(FLOATS),
+    Case("negative_std",   T(3),                       -1.0).only(FLOATS).raises(RuntimeError),
+    Case("negative_stds",  T(3),                       T(values=[1, -1, 1])).only(FLOATS).raises(RuntimeError),
+    Case("mismatched",     T(2, 3),                    T(2, low=1)).only(FLOATS).raises(RuntimeError),
+    Case("size",           70.0,                       3.0, (3, 2731), dtype=DTYPE, device=DEVICE),
 ]
 EXPONENTIAL = [
-    Case("high_rate",      into(1025),    20),
-    Case("zero_rate",      into(7),       0).raises(RuntimeError),
-    Case("negative_rate",  into(7),       -1).raises(RuntimeError),
+    Case("defaults",      into(1025)).exhaustive(),
+    Case("far",           into(3, 5),          0.01),
+    Case("far_5d",        into(2, 3, 4, 5, 3), 0.01),
+    Case("far_0d",        into(),              0.01),
+    Case("far_8193",      into(8193),          0.01),
+    Case("empty",         into(0, 3),          0.01),
+    Case("high_rate",     into(1025),          20),
+    Case("zero_rate",     into(7),             0).raises(RuntimeError),
+    Case("negative_rate", into(7),             -1).raises(RuntimeError),
 ]
-ZERO_SCALE = Case("zero_scale", into(7), 0, 0).raises(RuntimeError)
+CAUCHY = [
+    Case("defaults",   into(1025)).exhaustive(),
+    Case("far",        into(3, 5),          70, 3),
+    Case("far_5d",     into(2, 3, 4, 5, 3), 70, 3),
+    Case("far_0d",     into(),              70, 3),
+    Case("far_8193",   into(8193),          70, 3),
+    Case("empty",      into(0, 3),          70, 3),
+    Case("zero_scale", into(7),             0, 0).raises(RuntimeError),
+]
+LOG_NORMAL = [
+    Case("defaults",   into(1025)).exhaustive(),
+    Case("far",        into(3, 5),          5, 0.25),
+    Case("far_5d",     into(2, 3, 4, 5, 3), 5, 0.25),
+    Case("far_0d",     into(),              5, 0.25),
+    Case("far_8193",   into(8193),          5, 0.25),
+    Case("empty",      into(0, 3),          5, 0.25),
+    Case("zero_scale", into(7),             0, 0).raises(RuntimeError),
+]
+WITH_GENERATOR = [Case("vector", (67,), dtype=DTYPE, device=DEVICE).exhaustive()]
 # fmt: on
-NORMAL = [
-    *(row.only(FLOATS) for row in WITH_MOMENTS),
-    Case("size", 70.0, 3.0, (3, 2731), **HERE),
-]
 
 
 def parts(result: torch.Tensor) -> torch.Tensor:
@@ -148,33 +164,27 @@ def follows_its_generator(draws: Any, *_: Any, **__: Any) -> None:
     assert not torch.equal(first, following), "the generator did not advance"
 
 
-def with_generator(name: str) -> OpInfo:
-    cases, op = [Case("vector", (67,), **HERE).exhaustive()], partial(draws_from_generators, name)
-    return sampler(name, cases, follows_its_generator, INEXACT, variant="generator", op=op)
-
-
-def sampler(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype], **options: Any) -> OpInfo:
-    return OpInfo(name, cases=cases, dtypes=dtypes, random=True, check=check, **options)
-
-
+# fmt: off
 RECORDS = [
-    sampler("rand", on(SIZES, **HERE), is_unit_uniform, INEXACT),
-    sampler("randn", on(SIZES, **HERE), is_standard_normal, INEXACT),
-    with_generator("rand"),
-    with_generator("randn"),
-    sampler("rand_like", LIKES, is_unit_uniform, INEXACT, checks_strides=True),
-    sampler("randn_like", LIKES, is_standard_normal, INEXACT, checks_strides=True),
-    sampler("uniform", filling(16, 48) + UNIFORM, is_uniform, INEXACT, op=torch.Tensor.uniform_),
-    sampler("normal", NORMAL, is_normal, INEXACT, inplace=False),
-    sampler(
-        "normal",
-        filling(70, 3) + NORMAL_IN_PLACE,
-        lambda result, _, *moments: is_normal(result, *moments),
-        INEXACT,
-        variant="in_place",
-        op=torch.Tensor.normal_,
-    ),
-    sampler("exponential", filling(0.01) + EXPONENTIAL, is_exponential, FLOATS, op=torch.Tensor.exponential_),
-    sampler("cauchy", [*filling(70, 3), ZERO_SCALE], is_cauchy, FLOATS, op=torch.Tensor.cauchy_),
-    sampler("log_normal", [*filling(5, 0.25), ZERO_SCALE], is_log_normal, FLOATS, op=torch.Tensor.log_normal_),
+    OpInfo("rand",        cases=SIZES,           dtypes=INEXACT, random=True, check=is_unit_uniform),
+    OpInfo("randn",       cases=SIZES,           dtypes=INEXACT, random=True, check=is_standard_normal),
+    OpInfo("rand", variant="generator", cases=WITH_GENERATOR, dtypes=INEXACT,
+           random=True, op=partial(draws_from_generators, "rand"), check=follows_its_generator),
+    OpInfo("randn", variant="generator", cases=WITH_GENERATOR, dtypes=INEXACT,
+           random=True, op=partial(draws_from_generators, "randn"), check=follows_its_generator),
+    OpInfo("rand_like",   cases=LIKES,           dtypes=INEXACT,
+           checks_strides=True, random=True, check=is_unit_uniform),
+    OpInfo("randn_like",  cases=LIKES,           dtypes=INEXACT,
+           checks_strides=True, random=True, check=is_standard_normal),
+    OpInfo("uniform",     cases=UNIFORM,         dtypes=INEXACT,
+           random=True, op=torch.Tensor.uniform_, check=is_uniform),
+    OpInfo("normal",      cases=NORMAL,          dtypes=INEXACT, random=True, inplace=False, check=is_normal),
+    OpInfo("normal", variant="in_place", cases=NORMAL_IN_PLACE, dtypes=INEXACT,
+           random=True, op=torch.Tensor.normal_, check=lambda result, _, *moments: is_normal(result, *moments)),
+    OpInfo("exponential", cases=EXPONENTIAL,     dtypes=FLOATS,
+           random=True, op=torch.Tensor.exponential_, check=is_exponential),
+    OpInfo("cauchy",      cases=CAUCHY,          dtypes=FLOATS, random=True, op=torch.Tensor.cauchy_, check=is_cauchy),
+    OpInfo("log_normal",  cases=LOG_NORMAL,      dtypes=FLOATS,
+           random=True, op=torch.Tensor.log_normal_, check=is_log_normal),
 ]
+# fmt: on

@@ -7,11 +7,9 @@ import torch
 
 from opinfo import BOOL, DEVICE, DTYPE, FLOATS, INTS, Case, OpInfo, T
 
-from ._binary import on
 from ._distributions import array, assert_coin_flips, assert_discrete, assert_follows, assert_independent, deviation
 from ._dtypes import FULL_FLOATS, NUMBERS, REAL
 
-HERE: dict[str, Any] = {"dtype": DTYPE, "device": DEVICE}
 REAL_NUMBERS = REAL & NUMBERS
 SIGNED = REAL_NUMBERS - {torch.uint8}
 WIDE = FULL_FLOATS | {torch.int32, torch.int64}
@@ -32,21 +30,22 @@ def weights(*shape: int) -> T:
 
 # fmt: off
 RANDINT = [
-    Case("far",            50, 60,          (1025,)).only(NUMBERS).exhaustive(),
-    Case("high_only",      7,               (17, 33)).only(NUMBERS),
-    Case("two_values",     0, 2,            (1025,)),
-    Case("one_value",      5, 6,            (19,)).only(NUMBERS),
-    Case("negative",       -60, -50,        (515,)).only(SIGNED),
-    Case("around_zero",    -2, 3,           (8193,)).only(SIGNED),
-    Case("0d",             50, 60,          ()).only(NUMBERS),
-    Case("empty",          0, 2,            (2, 0)),
-    Case("6d",             0, 100,          (2, 3, 2, 3, 4, 5)).only(NUMBERS),
-    Case("whole_byte",     0, 256,          (1025,)).only(torch.uint8),
-    Case("past_float32",   2**30, 2**30 + 5, (515,)).only(torch.int32, torch.int64),
-    Case("range_past_2_24", 0, 2**27,       (515,)).only(torch.int32, torch.int64),
-    Case("range_past_2_32", -2**40, 2**40,  (515,)).only(torch.int64),
-    Case("empty_range",    1, 1,            (3,)).raises(RuntimeError),
-    Case("past_the_dtype", 0, 300,          (3,)).only(torch.uint8, torch.int8).raises(RuntimeError),
+    Case("far",             50,     60,        (1025,), dtype=DTYPE, device=DEVICE).only(NUMBERS).exhaustive(),
+    Case("high_only",       7,      (17, 33),           dtype=DTYPE, device=DEVICE).only(NUMBERS),
+    Case("two_values",      0,      2,         (1025,), dtype=DTYPE, device=DEVICE),
+    Case("one_value",       5,      6,         (19,),   dtype=DTYPE, device=DEVICE).only(NUMBERS),
+    Case("negative",        -60,    -50,       (515,),  dtype=DTYPE, device=DEVICE).only(SIGNED),
+    Case("around_zero",     -2,     3,         (8193,), dtype=DTYPE, device=DEVICE).only(SIGNED),
+    Case("0d",              50,     60,        (),      dtype=DTYPE, device=DEVICE).only(NUMBERS),
+    Case("empty",           0,      2,         (2, 0),  dtype=DTYPE, device=DEVICE),
+    Case("6d",              0,      100,       (2, 3, 2, 3, 4, 5), dtype=DTYPE, device=DEVICE).only(NUMBERS),
+    Case("whole_byte",      0,      256,       (1025,), dtype=DTYPE, device=DEVICE).only(torch.uint8),
+    Case("past_float32",    2**30,  2**30 + 5, (515,),  dtype=DTYPE, device=DEVICE).only(torch.int32, torch.int64),
+    Case("range_past_2_24", 0,      2**27,     (515,),  dtype=DTYPE, device=DEVICE).only(torch.int32, torch.int64),
+    Case("range_past_2_32", -2**40, 2**40,     (515,),  dtype=DTYPE, device=DEVICE).only(torch.int64),
+    Case("empty_range",     1,      1,         (3,),    dtype=DTYPE, device=DEVICE).raises(RuntimeError),
+    Case("past_the_dtype",  0,      300,       (3,),    dtype=DTYPE, device=DEVICE)
+        .only(torch.uint8, torch.int8).raises(RuntimeError),
 ]
 RANDINT_LIKE = [
     Case("far",            T(1025),         50, 60).only(NUMBERS).exhaustive(),
@@ -69,13 +68,13 @@ RANDOM = [
     Case("empty_range",    into(3),         1, 1).raises(RuntimeError),
 ]
 RANDPERM = [
-    Case("length_67",      67).exhaustive(),
-    Case("empty",          0),
-    Case("one",            1),
-    Case("length_1025",    1025).only(WIDE | {torch.int16, torch.float16}),
-    Case("length_65537",   65537).only(torch.int64, torch.float32),
-    Case("negative",       -1).raises(RuntimeError),
-    Case("past_the_dtype", 2050).only(torch.float16).raises(RuntimeError),
+    Case("length_67",      67,    dtype=DTYPE, device=DEVICE).exhaustive(),
+    Case("empty",          0,     dtype=DTYPE, device=DEVICE),
+    Case("one",            1,     dtype=DTYPE, device=DEVICE),
+    Case("length_1025",    1025,  dtype=DTYPE, device=DEVICE).only(WIDE | {torch.int16, torch.float16}),
+    Case("length_65537",   65537, dtype=DTYPE, device=DEVICE).only(torch.int64, torch.float32),
+    Case("negative",       -1,    dtype=DTYPE, device=DEVICE).raises(RuntimeError),
+    Case("past_the_dtype", 2050,  dtype=DTYPE, device=DEVICE).only(torch.float16).raises(RuntimeError),
 ]
 BERNOULLI = [
     Case("vector",         chances(1025)).exhaustive(),
@@ -190,25 +189,21 @@ def is_multinomial(result: torch.Tensor, weight: torch.Tensor, count: int, repla
     assert_follows((up_to - own)[:, :draws], up_to[:, :draws])
 
 
-def sampler(name: str, cases: list[Case], check: Any, dtypes: frozenset[torch.dtype], **options: Any) -> OpInfo:
-    return OpInfo(name, cases=cases, dtypes=dtypes, random=True, check=check, **options)
-
-
+# fmt: off
 RECORDS = [
-    sampler("randint", on(RANDINT, **HERE), lambda result, *args, **_: is_uniform(result, *args[:-1]), REAL),
-    sampler("randint_like", RANDINT_LIKE, lambda result, x, *bounds, **_: is_uniform(result, *bounds), REAL),
-    sampler("random_", RANDOM, lambda result, x, *bounds: is_uniform(result, *bounds), REAL),
-    sampler("randperm", on(RANDPERM, **HERE), is_permutation, REAL_NUMBERS),
-    sampler("bernoulli", BERNOULLI, is_bernoulli, FLOATS, inplace=False),
-    sampler(
-        "bernoulli",
-        BERNOULLI_IN_PLACE,
-        lambda result, x, *chance: is_bernoulli(result, *chance),
-        REAL,
-        variant="in_place",
-        op=torch.Tensor.bernoulli_,
-    ),
-    sampler("geometric", GEOMETRIC, is_geometric, REAL_NUMBERS, op=torch.Tensor.geometric_),
-    sampler("poisson", POISSON, is_poisson, FLOATS),
-    sampler("multinomial", MULTINOMIAL, is_multinomial, FLOATS),
+    OpInfo("randint",      cases=RANDINT,            dtypes=REAL,
+           random=True, check=lambda result, *args, **_: is_uniform(result, *args[:-1])),
+    OpInfo("randint_like", cases=RANDINT_LIKE,       dtypes=REAL,
+           random=True, check=lambda result, x, *bounds, **_: is_uniform(result, *bounds)),
+    OpInfo("random_",      cases=RANDOM,             dtypes=REAL,
+           random=True, check=lambda result, x, *bounds: is_uniform(result, *bounds)),
+    OpInfo("randperm",     cases=RANDPERM,           dtypes=REAL_NUMBERS, random=True, check=is_permutation),
+    OpInfo("bernoulli",    cases=BERNOULLI,          dtypes=FLOATS, random=True, inplace=False, check=is_bernoulli),
+    OpInfo("bernoulli", variant="in_place", cases=BERNOULLI_IN_PLACE, dtypes=REAL,
+           random=True, op=torch.Tensor.bernoulli_, check=lambda result, x, *chance: is_bernoulli(result, *chance)),
+    OpInfo("geometric",    cases=GEOMETRIC,          dtypes=REAL_NUMBERS,
+           random=True, op=torch.Tensor.geometric_, check=is_geometric),
+    OpInfo("poisson",      cases=POISSON,            dtypes=FLOATS, random=True, check=is_poisson),
+    OpInfo("multinomial",  cases=MULTINOMIAL,        dtypes=FLOATS, random=True, check=is_multinomial),
 ]
+# fmt: on
