@@ -4,25 +4,35 @@ from typing import Any
 
 import torch
 
-from opinfo import COMPLEX, DEVICE, DTYPE, FLOATS, Case, OpInfo, T, other_dtype
+from opinfo import BOOL, COMPLEX, DEVICE, DTYPE, FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._casts import TARGETS, castable, numpy_cast
-from ._dtypes import TILED
+from ._casts import numpy_cast
+from ._dtypes import INEXACT, TILED
 
 LAST, LAST_3D, CONTIGUOUS = torch.channels_last, torch.channels_last_3d, torch.contiguous_format
 
-
-def pairs(prefix: str, target: torch.dtype, *args: Any, **kwargs: Any) -> list[Case]:
-    """A cast to `target` from each dtype."""
-    return [
-        Case(f"{prefix}{suffix}", source, *args, **kwargs).only(dtypes)
-        for suffix, source, dtypes in castable(target, 67)
-    ]
-
-
 # fmt: off
+# A float must fit the integer that it becomes.
+TO_EACH_DTYPE = [
+    Case("bfloat16",         T(67), torch.bfloat16).exhaustive(),
+    Case("bool",             T(67), torch.bool).exhaustive(),
+    Case("complex128",       T(67), torch.complex128).exhaustive(),
+    Case("complex64",        T(67), torch.complex64).exhaustive(),
+    Case("float16",          T(67), torch.float16).exhaustive(),
+    Case("float32",          T(67), torch.float32).exhaustive(),
+    Case("float64",          T(67), torch.float64).exhaustive(),
+    Case("int16",            T(67), torch.int16).only(BOOL, INTS).exhaustive(),
+    Case("int16_from_float", T(67, low=-120, high=249), torch.int16).only(INEXACT).exhaustive(),
+    Case("int32",            T(67), torch.int32).only(BOOL, INTS).exhaustive(),
+    Case("int32_from_float", T(67, low=-120, high=249), torch.int32).only(INEXACT).exhaustive(),
+    Case("int64",            T(67), torch.int64).only(BOOL, INTS).exhaustive(),
+    Case("int64_from_float", T(67, low=-120, high=249), torch.int64).only(INEXACT).exhaustive(),
+    Case("int8",             T(67), torch.int8).only(BOOL, INTS).exhaustive(),
+    Case("int8_from_float",  T(67, low=-120, high=126), torch.int8).only(INEXACT).exhaustive(),
+    Case("uint8",            T(67), torch.uint8).only(BOOL, INTS).exhaustive(),
+    Case("uint8_from_float", T(67, low=0, high=249), torch.uint8).only(INEXACT).exhaustive(),
+]
 TO = [
-    *(row.exhaustive() for name, target in TARGETS.items() for row in pairs(name, target, target)),
     # Ties go to the even neighbour, and past the largest finite value to infinity.
     Case("half_ties",          T(values=[2049, -2051, 65519, 65520]), torch.float16).only(torch.float32, torch.int32),
     Case("half_subnormals",    T(values=[6e-8, 2e-8, -3e-6, 6e-5]),  torch.float16).only(torch.float32),
@@ -59,48 +69,71 @@ TYPE_AS = [
     Case("4d",                 T(2, 3, 2, 5),    T(3, dtype=other_dtype, grad=False)),
     Case("0d",                 T(),              T(3, dtype=other_dtype, grad=False)),
 ]
+# For the methods that are named after a dtype.
+TO_NON_INTEGER = [
+    Case("vector",        T(67)).exhaustive(),
+    Case("0d",            T(low=0, high=100)),
+    Case("empty",         T(0, 3)),
+    Case("channels_last", T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
+]
+TO_UINT8 = [
+    Case("vector",            T(67)).only(BOOL, INTS).exhaustive(),
+    Case("vector_from_float", T(67, low=0, high=249)).only(INEXACT).exhaustive(),
+    Case("0d",                T(low=0, high=100)),
+    Case("empty",             T(0, 3)),
+    Case("channels_last",     T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
+]
+TO_INT8 = [
+    Case("vector",            T(67)).only(BOOL, INTS).exhaustive(),
+    Case("vector_from_float", T(67, low=-120, high=126)).only(INEXACT).exhaustive(),
+    Case("0d",                T(low=0, high=100)),
+    Case("empty",             T(0, 3)),
+    Case("channels_last",     T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
+]
+TO_WIDER_INTEGER = [
+    Case("vector",            T(67)).only(BOOL, INTS).exhaustive(),
+    Case("vector_from_float", T(67, low=-120, high=249)).only(INEXACT).exhaustive(),
+    Case("0d",                T(low=0, high=100)),
+    Case("empty",             T(0, 3)),
+    Case("channels_last",     T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
+]
 # fmt: on
-
-METHODS = {
-    "bool": torch.bool,
-    "byte": torch.uint8,
-    "char": torch.int8,
-    "short": torch.int16,
-    "int": torch.int32,
-    "long": torch.int64,
-    "half": torch.float16,
-    "bfloat16": torch.bfloat16,
-    "float": torch.float32,
-    "double": torch.float64,
-    "cfloat": torch.complex64,
-    "cdouble": torch.complex128,
-}
-
-
-def method(name: str, target: torch.dtype) -> OpInfo:
-    cases = [
-        *(row.exhaustive() for row in pairs("vector", target)),
-        Case("0d", T(low=0, high=100)),
-        Case("empty", T(0, 3)),
-        Case("channels_last", T(2, 3, 2, 3, low=0, high=100), memory_format=LAST),
-    ]
-    return OpInfo(
-        name, cases=cases, oracle=lambda x, **_: numpy_cast(x, target), signed_zeros=True, checks_strides=True
-    )
 
 
 def numpy_to(x: Any, *args: Any, **_: Any) -> Any:
     return numpy_cast(x, next((arg for arg in args if isinstance(arg, torch.dtype)), None))
 
 
+# fmt: off
 RECORDS = [
-    OpInfo("to", cases=TO, oracle=numpy_to, signed_zeros=True, checks_strides=True),
-    OpInfo("type_as", cases=TYPE_AS, oracle=numpy_to, signed_zeros=True),
-    OpInfo(
-        "chalf",
-        cases=[Case("vector", T(67)).exhaustive(), Case("matrix", T(3, 5))],
-        oracle=lambda x: x,
-        without={"backward": "torch has few kernels for gradients in complex32."},
-    ),
-    *(method(name, target) for name, target in METHODS.items()),
+    OpInfo("to",      cases=TO_EACH_DTYPE + TO, signed_zeros=True, checks_strides=True, oracle=numpy_to),
+    OpInfo("type_as", cases=TYPE_AS,            signed_zeros=True, oracle=numpy_to),
+    OpInfo("chalf",   cases=[Case("vector", T(67)).exhaustive(), Case("matrix", T(3, 5))],
+           oracle=lambda x: x, without={"backward": "torch has few kernels for gradients in complex32."}),
+
+    OpInfo("bool",     cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.bool)),
+    OpInfo("byte",     cases=TO_UINT8,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.uint8)),
+    OpInfo("char",     cases=TO_INT8,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.int8)),
+    OpInfo("short",    cases=TO_WIDER_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.int16)),
+    OpInfo("int",      cases=TO_WIDER_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.int32)),
+    OpInfo("long",     cases=TO_WIDER_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.int64)),
+    OpInfo("half",     cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.float16)),
+    OpInfo("bfloat16", cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.bfloat16)),
+    OpInfo("float",    cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.float32)),
+    OpInfo("double",   cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.float64)),
+    OpInfo("cfloat",   cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.complex64)),
+    OpInfo("cdouble",  cases=TO_NON_INTEGER,
+           signed_zeros=True, checks_strides=True, oracle=lambda x, **_: numpy_cast(x, torch.complex128)),
 ]
+# fmt: on

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import COMPLEX, DEVICE, FLOATS, INTS, Case, OpInfo, T, other_dtype
+from opinfo import BOOL, COMPLEX, DEVICE, FLOATS, INTS, Case, OpInfo, T, other_dtype
 
-from ._casts import TARGETS, castable, numpy_cast
-from ._dtypes import NUMBERS, TILED
+from ._casts import numpy_cast
+from ._dtypes import INEXACT, NUMBERS, TILED
 
 LAST, LAST_3D, CONTIGUOUS = torch.channels_last, torch.channels_last_3d, torch.contiguous_format
 MAY_NOT_FIT = "A float has no defined value in an integer dtype that cannot hold it."
@@ -39,8 +39,25 @@ COPY = [
     Case("non_blocking",        into(19),             T(19),          non_blocking=True),
     Case("4d_cast",             into(2, 3, 2, 5, dtype=other_dtype), T(2, 3, 2, 5)),
     Case("broadcast_cast",      into(3, 5, dtype=other_dtype), T(3, 1)),
-    *(Case(f"to_{name}{suffix}", into(19, dtype=target), source).only(dtypes)
-      for name, target in TARGETS.items() for suffix, source, dtypes in castable(target, 19)),
+
+    # A float must fit the integer that it becomes.
+    Case("to_bfloat16",         into(19, dtype=torch.bfloat16),   T(19)),
+    Case("to_bool",             into(19, dtype=torch.bool),       T(19)),
+    Case("to_complex128",       into(19, dtype=torch.complex128), T(19)),
+    Case("to_complex64",        into(19, dtype=torch.complex64),  T(19)),
+    Case("to_float16",          into(19, dtype=torch.float16),    T(19)),
+    Case("to_float32",          into(19, dtype=torch.float32),    T(19)),
+    Case("to_float64",          into(19, dtype=torch.float64),    T(19)),
+    Case("to_int16",            into(19, dtype=torch.int16),      T(19)).only(BOOL, INTS),
+    Case("to_int16_from_float", into(19, dtype=torch.int16),      T(19, low=-120, high=249)).only(INEXACT),
+    Case("to_int32",            into(19, dtype=torch.int32),      T(19)).only(BOOL, INTS),
+    Case("to_int32_from_float", into(19, dtype=torch.int32),      T(19, low=-120, high=249)).only(INEXACT),
+    Case("to_int64",            into(19, dtype=torch.int64),      T(19)).only(BOOL, INTS),
+    Case("to_int64_from_float", into(19, dtype=torch.int64),      T(19, low=-120, high=249)).only(INEXACT),
+    Case("to_int8",             into(19, dtype=torch.int8),       T(19)).only(BOOL, INTS),
+    Case("to_int8_from_float",  into(19, dtype=torch.int8),       T(19, low=-120, high=126)).only(INEXACT),
+    Case("to_uint8",            into(19, dtype=torch.uint8),      T(19)).only(BOOL, INTS),
+    Case("to_uint8_from_float", into(19, dtype=torch.uint8),      T(19, low=0, high=249)).only(INEXACT),
 
     Case("from_host",           into(2, 3, 2, 5),     host(2, 3, 2, 5)),
     Case("from_host_0d",        into(3, 5),           host()),
@@ -90,6 +107,25 @@ FORMATS = [
     Case("contiguous_format",   T(2, 3, 2, 5),        memory_format=CONTIGUOUS),
     Case("overlapping_windows", T(5, 3, strides=(1, 1), offset=2, grad=False)),
     Case("channels_last_of_3d", T(2, 3, 4),           memory_format=LAST).raises(RuntimeError),
+]
+CPU = [
+    Case("vector",        T(67)).exhaustive().returns_on_cpu(),
+    Case("0d",            T()).returns_on_cpu(),
+    Case("empty",         T(2, 0, 3)).returns_on_cpu(),
+    Case("matrix",        T(17, 33)).returns_on_cpu(),
+    Case("4d",            T(2, 3, 2, 5)).returns_on_cpu(),
+    Case("6d",            T(2, 3, 1, 2, 3, 2)).returns_on_cpu(),
+    Case("rows_32769",    T(32769, 2)).only(TILED).returns_on_cpu(),
+    Case("channels_last", T(2, 5, 3, 2), memory_format=LAST).returns_on_cpu(),
+]
+ZERO = [
+    Case("vector",     into(67)).exhaustive(),
+    Case("0d",         into()),
+    Case("empty",      into(2, 0, 3)),
+    Case("matrix",     into(17, 33)),
+    Case("4d",         into(2, 3, 2, 5)),
+    Case("6d",         into(2, 3, 1, 2, 3, 2)),
+    Case("rows_32769", into(32769, 2)).only(TILED),
 ]
 ITEM = [
     Case("0d",                  T()).exhaustive(),
@@ -146,10 +182,6 @@ def numpy_transfer(x: Any, device: str, dtype: torch.dtype | None = None, **_: A
     return numpy_cast(x, dtype)
 
 
-def copying(name: str, cases: list[Case], oracle: Any, **options: Any) -> OpInfo:
-    return OpInfo(name, cases=cases, oracle=oracle, signed_zeros=True, **options)
-
-
 NO_MIXING = {"mixed": MAY_NOT_FIT, "scalar": MAY_NOT_FIT}
 FUNCTIONAL_COPY = [Case("row", T(5, 7, grad=False), T(7, grad=False)).exhaustive()]
 
@@ -162,17 +194,22 @@ def copy_within(x: Any) -> Any:
     return x
 
 
+# fmt: off
 RECORDS = [
-    copying("copy_", HALVES_OF_ONE, copy_within, variant="within", op=copy_within),
-    copying("copy_", COPY, numpy_copy, without=NO_MIXING),
-    copying("ops.aten.copy.default", FUNCTIONAL_COPY, numpy_copy, without=NO_MIXING),
-    copying("to", TRANSFERS, numpy_transfer, variant="transfer"),
-    copying("cpu", [row.returns_on_cpu() for row in SHAPES + FORMATS[:1]], unchanged, op=torch.Tensor.cpu),
-    copying("clone", SHAPES + FORMATS, unchanged, checks_strides=True),
-    copying("contiguous", SHAPES + FORMATS, unchanged, checks_strides=True),
-    copying("item", ITEM, lambda x: x.reshape(())),
-    copying("tolist", TOLIST, lambda x: x.ravel() if x.ndim else x),
-    copying("fill", FILL, lambda x, value: np.full(x.shape, value).astype(x.dtype)),
-    copying("fill", FILL_WITH_TENSOR, numpy_copy, variant="tensor", op=torch.Tensor.fill_, without=NO_MIXING),
-    copying("zero_", [row._with(args=(into(*row.args[0].shape),)) for row in SHAPES], np.zeros_like),
+    OpInfo("copy_", variant="within", cases=HALVES_OF_ONE,    signed_zeros=True, op=copy_within, oracle=copy_within),
+    OpInfo("copy_",                   cases=COPY,             signed_zeros=True, oracle=numpy_copy, without=NO_MIXING),
+    OpInfo("ops.aten.copy.default",   cases=FUNCTIONAL_COPY,  signed_zeros=True, oracle=numpy_copy, without=NO_MIXING),
+    OpInfo("to", variant="transfer",  cases=TRANSFERS,        signed_zeros=True, oracle=numpy_transfer),
+    OpInfo("cpu",                     cases=CPU,              signed_zeros=True, op=torch.Tensor.cpu, oracle=unchanged),
+    OpInfo("clone",                   cases=SHAPES + FORMATS, signed_zeros=True, checks_strides=True, oracle=unchanged),
+    OpInfo("contiguous",              cases=SHAPES + FORMATS, signed_zeros=True, checks_strides=True, oracle=unchanged),
+    OpInfo("item",                    cases=ITEM,             signed_zeros=True, oracle=lambda x: x.reshape(())),
+    OpInfo("tolist",                  cases=TOLIST,
+           signed_zeros=True, oracle=lambda x: x.ravel() if x.ndim else x),
+    OpInfo("fill",                    cases=FILL,
+           signed_zeros=True, oracle=lambda x, value: np.full(x.shape, value).astype(x.dtype)),
+    OpInfo("fill", variant="tensor",  cases=FILL_WITH_TENSOR,
+           signed_zeros=True, op=torch.Tensor.fill_, oracle=numpy_copy, without=NO_MIXING),
+    OpInfo("zero_",                   cases=ZERO,             signed_zeros=True, oracle=np.zeros_like),
 ]
+# fmt: on
