@@ -1,7 +1,5 @@
 """Convolutions in one to three dimensions."""
 
-from functools import partial
-
 import torch
 
 from opinfo import Case, OpInfo, T, other_dtype
@@ -103,12 +101,10 @@ CONV3D = [
     Case("wrong_channels",      T(1, 3, 3, 3, 3),    W(2, 2, 2, 2, 2)).raises(RuntimeError),
     Case("kernel_too_deep",     T(1, 2, 1, 3, 3),    W(2, 2, 2, 2, 2)).raises(RuntimeError),
 ]
-# fmt: on
-
-convolution = partial(OpInfo, dtypes=NUMBERS, accuracy="accumulated")
 
 RECORDS = [
-    convolution("nn.functional.conv1d", cases=CONV1D),
-    convolution("nn.functional.conv2d", cases=CONV2D),
-    convolution("nn.functional.conv3d", cases=CONV3D),
+    OpInfo("nn.functional.conv1d", cases=CONV1D, dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("nn.functional.conv2d", cases=CONV2D, dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("nn.functional.conv3d", cases=CONV3D, dtypes=NUMBERS, accuracy="accumulated"),
 ]
+# fmt: on

@@ -1,14 +1,11 @@
 """Transposed convolutions, and `unfold` and `fold`, which cut an image into patches and add them up again."""
 
-from functools import partial
-
 import torch
 
 from opinfo import BOOL, FLOATS, Case, OpInfo, T
 
 from ._dtypes import INEXACT, TILED
 from ._kernels import DILATED, Bias, W
-from ._restricted import restricted
 
 # fmt: off
 TRANSPOSED_1D = [
@@ -92,15 +89,15 @@ FOLD = [
     Case("wrong_patch_count",   T(1, 4, 5),          3, 2).raises(RuntimeError),
     Case("wrong_patch_size",    T(1, 5, 4),          3, 2).raises(RuntimeError),
 ]
-# fmt: on
 
-convolution = partial(OpInfo, dtypes=DILATED, accuracy="accumulated")
-
+# `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    convolution("nn.functional.conv_transpose1d", cases=TRANSPOSED_1D),
-    convolution("nn.functional.conv_transpose2d", cases=TRANSPOSED_2D),
-    convolution("nn.functional.conv_transpose3d", cases=TRANSPOSED_3D),
-    convolution("convolution", cases=restricted(GENERAL, FLOATS), dtypes=FLOATS),
-    OpInfo("nn.functional.unfold", cases=UNFOLD, dtypes=INEXACT | BOOL, signed_zeros=True),
-    OpInfo("nn.functional.fold", cases=FOLD, dtypes=INEXACT | BOOL, accuracy="accumulated"),
+    OpInfo("nn.functional.conv_transpose1d", cases=TRANSPOSED_1D, dtypes=DILATED, accuracy="accumulated"),
+    OpInfo("nn.functional.conv_transpose2d", cases=TRANSPOSED_2D, dtypes=DILATED, accuracy="accumulated"),
+    OpInfo("nn.functional.conv_transpose3d", cases=TRANSPOSED_3D, dtypes=DILATED, accuracy="accumulated"),
+    OpInfo("convolution",                    cases=[row.only(FLOATS) for row in GENERAL], dtypes=FLOATS,
+           accuracy="accumulated"),
+    OpInfo("nn.functional.unfold",           cases=UNFOLD,        dtypes=INEXACT | BOOL, signed_zeros=True),
+    OpInfo("nn.functional.fold",             cases=FOLD,          dtypes=INEXACT | BOOL, accuracy="accumulated"),
 ]
+# fmt: on

@@ -89,14 +89,13 @@ AFFINE_GRID = [
 
     Case("wrong_matrix",             T(1, 3, 3),       (1, 1, 2, 2),           align_corners=False).raises(ValueError),
 ]
-# fmt: on
-
-# The weights are computed in the dtype itself, and a bicubic one is a polynomial whose terms cancel.
-sampler = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS)
 
 RECORDS = [
-    sampler("nn.functional.grid_sample", cases=GRID_SAMPLE),
-    sampler("grid_sampler_2d", cases=SAMPLER_2D),
-    sampler("grid_sampler_3d", cases=SAMPLER_3D),
+    # The weights are computed in the dtype itself, and a bicubic one is a polynomial whose terms cancel.
+    OpInfo("nn.functional.grid_sample", cases=GRID_SAMPLE, dtypes=FLOATS, accuracy="accumulated",
+           ulps=16, without=ZERO_WEIGHTS),
+    OpInfo("grid_sampler_2d", cases=SAMPLER_2D, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS),
+    OpInfo("grid_sampler_3d", cases=SAMPLER_3D, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS),
     OpInfo("nn.functional.affine_grid", cases=AFFINE_GRID, dtypes=FLOATS, accuracy="accumulated"),
 ]
+# fmt: on

@@ -1,6 +1,5 @@
 """Resizing, in each of `interpolate`'s modes."""
 
-from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -9,70 +8,108 @@ from opinfo import FLOATS, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
 from ._kernels import ZERO_WEIGHTS
-from ._restricted import restricted
 
 WITH_BYTES = FLOATS | {torch.uint8}
 
-
 # fmt: off
-def nearest(mode: str) -> list[Case]:
-    return [
-        Case("doubles",            T(2, 3, 3, 4),      scale_factor=2, mode=mode).exhaustive(),
-        Case("up_and_down",        T(2, 5, 3, 8),      size=(7, 3), mode=mode),
-        Case("fractional_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode),
-        Case("recomputed_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, recompute_scale_factor=True),
-        Case("same_size",          T(1, 2, 3, 4),      size=(3, 4), mode=mode),
-        Case("halves",             T(1, 4, 6, 7),      scale_factor=0.5, mode=mode),
-        Case("triples",            T(1, 17, 2, 3),     size=(6, 9), mode=mode),
-        Case("from_and_to_1",      T(2, 2, 1, 5),      size=(3, 1), mode=mode),
-        Case("1d",                 T(2, 3, 5),         size=13, mode=mode),
-        Case("1d_scale",           T(2, 2, 9),         scale_factor=0.7, mode=mode),
-        Case("3d",                 T(2, 2, 2, 5, 3),   size=(3, 2, 7), mode=mode),
-        Case("3d_scale",           T(1, 2, 3, 2, 5),   scale_factor=(1.7, 2, 0.7), mode=mode),
-        Case("empty_batch",        T(0, 2, 3, 3),      size=4, mode=mode),
-        Case("width_past_2_16",    T(1, 1, 1, 32769),
-             scale_factor=(1, 2), mode=mode).only(torch.float16, torch.float32),
-
-        Case("zero_size",          T(1, 2, 3, 3),      size=(0, 2), mode=mode).raises(RuntimeError),
-        Case("empty_height",       T(1, 2, 0, 3),      size=2, mode=mode).raises(RuntimeError),
-        Case("align_corners",      T(1, 2, 3, 3),      size=2, mode=mode, align_corners=True).raises(ValueError),
-    ]
-
-
-def planar(mode: str) -> list[Case]:
-    """Long rows scale by a power of two, so that a source coordinate has no rounding error to grow with the length."""
-    return [
-        Case("doubles",            T(2, 3, 3, 4),      scale_factor=2, mode=mode).exhaustive(),
-        Case("up_and_down",        T(2, 5, 3, 8),      size=(7, 3), mode=mode),
-        Case("aligned",            T(2, 2, 3, 8),      size=(7, 3), mode=mode, align_corners=True),
-        Case("fractional_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode),
-        Case("aligned_scale",      T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, align_corners=True),
-        Case("recomputed_scale",   T(1, 2, 5, 7),      scale_factor=(1.7, 0.6), mode=mode, recompute_scale_factor=True),
-        Case("same_height",        T(1, 2, 3, 4),      size=(3, 6), mode=mode),
-        Case("same_size",          T(1, 2, 3, 4),      size=(3, 4), mode=mode),
-        Case("halves",             T(1, 4, 6, 8),      scale_factor=0.5, mode=mode),
-        Case("antialias_by_17",    T(1, 1, 2, 68),     size=(1, 4), mode=mode, antialias=True).only(FULL_FLOATS),
-        Case("from_and_to_1",      T(2, 2, 1, 5),      size=(3, 1), mode=mode),
-        Case("aligned_from_and_to_1", T(2, 2, 1, 5),   size=(3, 1), mode=mode, align_corners=True),
-        Case("antialias_down",     T(2, 3, 7, 9),      size=(3, 2), mode=mode, antialias=True).only(FULL_FLOATS),
-        Case("antialias_up_and_down", T(1, 2, 3, 9),
-             scale_factor=(1.7, 0.6), mode=mode, antialias=True).only(FULL_FLOATS),
-        Case("antialias_aligned",  T(1, 2, 7, 4),
-             size=(3, 6), mode=mode, antialias=True, align_corners=True).only(FULL_FLOATS),
-        Case("empty_batch",        T(0, 2, 3, 3),      size=4, mode=mode),
-        Case("channels_33",        T(1, 33, 2, 2),     size=(3, 2), mode=mode).only(TILED),
-        Case("width_past_2_16",    T(1, 1, 1, 32769),  scale_factor=(1, 2), mode=mode).only(torch.float32),
-
-        Case("zero_size",          T(1, 2, 3, 3),      size=(0, 2), mode=mode).raises(RuntimeError),
-        Case("empty_channels",     T(1, 0, 3, 3),      size=2, mode=mode).raises(RuntimeError),
-    ]
-
-
 NEAREST = [
-    Case("channels_65537",         T(1, 65537, 1, 1),  size=(1, 2)).only(torch.float32),
-    Case("output_past_2_31",       T(1, 2, 16385, 16385), scale_factor=2).only(torch.uint8).large(),
-    Case("size_and_scale",         T(1, 2, 3, 3),      size=2, scale_factor=2).raises(ValueError),
+    Case("doubles",          T(2, 3, 3, 4),         scale_factor=2, mode="nearest").exhaustive(),
+    Case("up_and_down",      T(2, 5, 3, 8),         size=(7, 3), mode="nearest"),
+    Case("fractional_scale", T(1, 2, 5, 7),         scale_factor=(1.7, 0.6), mode="nearest"),
+    Case("recomputed_scale", T(1, 2, 5, 7), scale_factor=(1.7, 0.6), mode="nearest", recompute_scale_factor=True),
+    Case("same_size",        T(1, 2, 3, 4),         size=(3, 4), mode="nearest"),
+    Case("halves",           T(1, 4, 6, 7),         scale_factor=0.5, mode="nearest"),
+    Case("triples",          T(1, 17, 2, 3),        size=(6, 9), mode="nearest"),
+    Case("from_and_to_1",    T(2, 2, 1, 5),         size=(3, 1), mode="nearest"),
+    Case("1d",               T(2, 3, 5),            size=13, mode="nearest"),
+    Case("1d_scale",         T(2, 2, 9),            scale_factor=0.7, mode="nearest"),
+    Case("3d",               T(2, 2, 2, 5, 3),      size=(3, 2, 7), mode="nearest"),
+    Case("3d_scale",         T(1, 2, 3, 2, 5),      scale_factor=(1.7, 2, 0.7), mode="nearest"),
+    Case("empty_batch",      T(0, 2, 3, 3),         size=4, mode="nearest"),
+    Case("width_past_2_16",  T(1, 1, 1, 32769), scale_factor=(1, 2), mode="nearest").only(torch.float16, torch.float32),
+
+    Case("zero_size",        T(1, 2, 3, 3),         size=(0, 2), mode="nearest").raises(RuntimeError),
+    Case("empty_height",     T(1, 2, 0, 3),         size=2, mode="nearest").raises(RuntimeError),
+    Case("align_corners",    T(1, 2, 3, 3),         size=2, mode="nearest", align_corners=True).raises(ValueError),
+
+    Case("channels_65537",   T(1, 65537, 1, 1),     size=(1, 2)).only(torch.float32),
+    Case("output_past_2_31", T(1, 2, 16385, 16385), scale_factor=2).only(torch.uint8).large(),
+    Case("size_and_scale",   T(1, 2, 3, 3),         size=2, scale_factor=2).raises(ValueError),
 ]
+NEAREST_EXACT = [
+    Case("doubles",          T(2, 3, 3, 4),     scale_factor=2, mode="nearest-exact").exhaustive(),
+    Case("up_and_down",      T(2, 5, 3, 8),     size=(7, 3), mode="nearest-exact"),
+    Case("fractional_scale", T(1, 2, 5, 7),     scale_factor=(1.7, 0.6), mode="nearest-exact"),
+    Case("recomputed_scale", T(1, 2, 5, 7), scale_factor=(1.7, 0.6), mode="nearest-exact", recompute_scale_factor=True),
+    Case("same_size",        T(1, 2, 3, 4),     size=(3, 4), mode="nearest-exact"),
+    Case("halves",           T(1, 4, 6, 7),     scale_factor=0.5, mode="nearest-exact"),
+    Case("triples",          T(1, 17, 2, 3),    size=(6, 9), mode="nearest-exact"),
+    Case("from_and_to_1",    T(2, 2, 1, 5),     size=(3, 1), mode="nearest-exact"),
+    Case("1d",               T(2, 3, 5),        size=13, mode="nearest-exact"),
+    Case("1d_scale",         T(2, 2, 9),        scale_factor=0.7, mode="nearest-exact"),
+    Case("3d",               T(2, 2, 2, 5, 3),  size=(3, 2, 7), mode="nearest-exact"),
+    Case("3d_scale",         T(1, 2, 3, 2, 5),  scale_factor=(1.7, 2, 0.7), mode="nearest-exact"),
+    Case("empty_batch",      T(0, 2, 3, 3),     size=4, mode="nearest-exact"),
+    Case("width_past_2_16",  T(1, 1, 1, 32769), scale_factor=(1, 2), mode="nearest-exact")
+        .only(torch.float16, torch.float32),
+
+    Case("zero_size",        T(1, 2, 3, 3),     size=(0, 2), mode="nearest-exact").raises(RuntimeError),
+    Case("empty_height",     T(1, 2, 0, 3),     size=2, mode="nearest-exact").raises(RuntimeError),
+    Case("align_corners",    T(1, 2, 3, 3),     size=2, mode="nearest-exact", align_corners=True).raises(ValueError),
+]
+
+# Long rows scale by a power of two, so that a source coordinate has no rounding error to grow with the length.
+BILINEAR = [
+    Case("doubles",               T(2, 3, 3, 4),     scale_factor=2, mode="bilinear").exhaustive(),
+    Case("up_and_down",           T(2, 5, 3, 8),     size=(7, 3), mode="bilinear"),
+    Case("aligned",               T(2, 2, 3, 8),     size=(7, 3), mode="bilinear", align_corners=True),
+    Case("fractional_scale",      T(1, 2, 5, 7),     scale_factor=(1.7, 0.6), mode="bilinear"),
+    Case("aligned_scale",         T(1, 2, 5, 7),     scale_factor=(1.7, 0.6), mode="bilinear", align_corners=True),
+    Case("recomputed_scale",      T(1, 2, 5, 7), scale_factor=(1.7, 0.6), mode="bilinear", recompute_scale_factor=True),
+    Case("same_height",           T(1, 2, 3, 4),     size=(3, 6), mode="bilinear"),
+    Case("same_size",             T(1, 2, 3, 4),     size=(3, 4), mode="bilinear"),
+    Case("halves",                T(1, 4, 6, 8),     scale_factor=0.5, mode="bilinear"),
+    Case("antialias_by_17",       T(1, 1, 2, 68),    size=(1, 4), mode="bilinear", antialias=True).only(FULL_FLOATS),
+    Case("from_and_to_1",         T(2, 2, 1, 5),     size=(3, 1), mode="bilinear"),
+    Case("aligned_from_and_to_1", T(2, 2, 1, 5),     size=(3, 1), mode="bilinear", align_corners=True),
+    Case("antialias_down",        T(2, 3, 7, 9),     size=(3, 2), mode="bilinear", antialias=True).only(FULL_FLOATS),
+    Case("antialias_up_and_down", T(1, 2, 3, 9),     scale_factor=(1.7, 0.6), mode="bilinear", antialias=True)
+        .only(FULL_FLOATS),
+    Case("antialias_aligned",     T(1, 2, 7, 4),     size=(3, 6), mode="bilinear", antialias=True, align_corners=True)
+        .only(FULL_FLOATS),
+    Case("empty_batch",           T(0, 2, 3, 3),     size=4, mode="bilinear"),
+    Case("channels_33",           T(1, 33, 2, 2),    size=(3, 2), mode="bilinear").only(TILED),
+    Case("width_past_2_16",       T(1, 1, 1, 32769), scale_factor=(1, 2), mode="bilinear").only(torch.float32),
+
+    Case("zero_size",             T(1, 2, 3, 3),     size=(0, 2), mode="bilinear").raises(RuntimeError),
+    Case("empty_channels",        T(1, 0, 3, 3),     size=2, mode="bilinear").raises(RuntimeError),
+]
+BICUBIC = [
+    Case("doubles",               T(2, 3, 3, 4),     scale_factor=2, mode="bicubic").exhaustive(),
+    Case("up_and_down",           T(2, 5, 3, 8),     size=(7, 3), mode="bicubic"),
+    Case("aligned",               T(2, 2, 3, 8),     size=(7, 3), mode="bicubic", align_corners=True),
+    Case("fractional_scale",      T(1, 2, 5, 7),     scale_factor=(1.7, 0.6), mode="bicubic"),
+    Case("aligned_scale",         T(1, 2, 5, 7),     scale_factor=(1.7, 0.6), mode="bicubic", align_corners=True),
+    Case("recomputed_scale",      T(1, 2, 5, 7), scale_factor=(1.7, 0.6), mode="bicubic", recompute_scale_factor=True),
+    Case("same_height",           T(1, 2, 3, 4),     size=(3, 6), mode="bicubic"),
+    Case("same_size",             T(1, 2, 3, 4),     size=(3, 4), mode="bicubic"),
+    Case("halves",                T(1, 4, 6, 8),     scale_factor=0.5, mode="bicubic"),
+    Case("antialias_by_17",       T(1, 1, 2, 68),    size=(1, 4), mode="bicubic", antialias=True).only(FULL_FLOATS),
+    Case("from_and_to_1",         T(2, 2, 1, 5),     size=(3, 1), mode="bicubic"),
+    Case("aligned_from_and_to_1", T(2, 2, 1, 5),     size=(3, 1), mode="bicubic", align_corners=True),
+    Case("antialias_down",        T(2, 3, 7, 9),     size=(3, 2), mode="bicubic", antialias=True).only(FULL_FLOATS),
+    Case("antialias_up_and_down", T(1, 2, 3, 9),     scale_factor=(1.7, 0.6), mode="bicubic", antialias=True)
+        .only(FULL_FLOATS),
+    Case("antialias_aligned",     T(1, 2, 7, 4),     size=(3, 6), mode="bicubic", antialias=True, align_corners=True)
+        .only(FULL_FLOATS),
+    Case("empty_batch",           T(0, 2, 3, 3),     size=4, mode="bicubic"),
+    Case("channels_33",           T(1, 33, 2, 2),    size=(3, 2), mode="bicubic").only(TILED),
+    Case("width_past_2_16",       T(1, 1, 1, 32769), scale_factor=(1, 2), mode="bicubic").only(torch.float32),
+
+    Case("zero_size",             T(1, 2, 3, 3),     size=(0, 2), mode="bicubic").raises(RuntimeError),
+    Case("empty_channels",        T(1, 0, 3, 3),     size=2, mode="bicubic").raises(RuntimeError),
+]
+
 LINEAR = [
     Case("up",                     T(2, 3, 5),         size=13, mode="linear").exhaustive(),
     Case("aligned_down",           T(2, 2, 9),         size=4, mode="linear", align_corners=True),
@@ -120,8 +157,6 @@ ANTIALIASED = [
 ]
 # fmt: on
 
-INTERPOLATE = "nn.functional.interpolate"
-
 
 def near_the_float_result(result: torch.Tensor, x: torch.Tensor, **kwargs: Any) -> None:
     """A kernel for bytes may use fixed-point weights, and round after each of its two passes."""
@@ -133,22 +168,32 @@ def antialiased(*args: Any, **kwargs: Any) -> Any:
     return torch.ops.aten._upsample_bilinear2d_aa(*args, **kwargs)
 
 
-def blend(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
-    cases = restricted(cases, dtypes)
-    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="accumulated", without=ZERO_WEIGHTS, **fields)
-
-
+# fmt: off
+# `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    OpInfo(INTERPOLATE, variant="nearest", cases=nearest("nearest") + NEAREST, dtypes=WITH_BYTES, signed_zeros=True),
-    OpInfo(INTERPOLATE, variant="nearest_exact", cases=nearest("nearest-exact"), dtypes=WITH_BYTES, signed_zeros=True),
-    blend(INTERPOLATE, LINEAR, variant="linear"),
-    blend(INTERPOLATE, planar("bilinear"), variant="bilinear"),
-    blend(INTERPOLATE, planar("bicubic"), variant="bicubic"),
-    blend(INTERPOLATE, TRILINEAR, variant="trilinear"),
-    blend(INTERPOLATE, AREA, variant="area"),
-    blend(INTERPOLATE, LANCZOS, FULL_FLOATS, variant="lanczos"),
-    blend(INTERPOLATE, BYTES, {torch.uint8}, variant="bytes", check=near_the_float_result),
-    OpInfo("nn.functional.upsample_nearest", cases=UPSAMPLE, dtypes=WITH_BYTES, signed_zeros=True),
-    blend("nn.functional.upsample_bilinear", UPSAMPLE),
-    blend("_upsample_bilinear2d_aa", ANTIALIASED, FULL_FLOATS, op=antialiased),
+    OpInfo("nn.functional.interpolate", variant="nearest",       cases=NEAREST,
+           dtypes=WITH_BYTES, signed_zeros=True),
+    OpInfo("nn.functional.interpolate", variant="nearest_exact", cases=NEAREST_EXACT,
+           dtypes=WITH_BYTES, signed_zeros=True),
+    OpInfo("nn.functional.interpolate", variant="linear",        cases=[row.only(FLOATS) for row in LINEAR],
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.interpolate", variant="bilinear",      cases=[row.only(FLOATS) for row in BILINEAR],
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.interpolate", variant="bicubic",       cases=[row.only(FLOATS) for row in BICUBIC],
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.interpolate", variant="trilinear",     cases=[row.only(FLOATS) for row in TRILINEAR],
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.interpolate", variant="area",          cases=[row.only(FLOATS) for row in AREA],
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.interpolate", variant="lanczos",       cases=[row.only(FULL_FLOATS) for row in LANCZOS],
+           dtypes=FULL_FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.interpolate", variant="bytes",         cases=[row.only(torch.uint8) for row in BYTES],
+           dtypes={torch.uint8}, accuracy="accumulated", check=near_the_float_result, without=ZERO_WEIGHTS),
+    OpInfo("nn.functional.upsample_nearest",                     cases=UPSAMPLE,
+           dtypes=WITH_BYTES, signed_zeros=True),
+    OpInfo("nn.functional.upsample_bilinear",                    cases=[row.only(FLOATS) for row in UPSAMPLE],
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+    OpInfo("_upsample_bilinear2d_aa",                            cases=[row.only(FULL_FLOATS) for row in ANTIALIASED],
+           dtypes=FULL_FLOATS, accuracy="accumulated", op=antialiased, without=ZERO_WEIGHTS),
 ]
+# fmt: on

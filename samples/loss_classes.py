@@ -106,15 +106,14 @@ CTC = [
     Case("blank_too_high",       LogProbability(3, 1, 3), Label(values=[[1]]), (3,), (1,),
          blank=3).raises(RuntimeError),
 ]
-# fmt: on
-
-loss = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated")
 
 RECORDS = [
-    loss("nn.functional.nll_loss", cases=CLASSES),
-    loss("nn.functional.cross_entropy", cases=CLASSES + CROSS_ENTROPY),
-    loss("nn.functional.linear_cross_entropy", cases=LINEAR_CROSS_ENTROPY),
-    loss("nn.functional.multi_margin_loss", cases=MULTI_MARGIN, dtypes=FULL_FLOATS),
-    loss("nn.functional.multilabel_margin_loss", cases=MULTILABEL_MARGIN, dtypes=FULL_FLOATS),
-    loss("nn.functional.ctc_loss", cases=CTC, dtypes=FULL_FLOATS),
+    OpInfo("nn.functional.nll_loss",               cases=CLASSES, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.cross_entropy",          cases=CLASSES + CROSS_ENTROPY, dtypes=FLOATS,
+           accuracy="accumulated"),
+    OpInfo("nn.functional.linear_cross_entropy",   cases=LINEAR_CROSS_ENTROPY, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.multi_margin_loss",      cases=MULTI_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.multilabel_margin_loss", cases=MULTILABEL_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.ctc_loss",               cases=CTC, dtypes=FULL_FLOATS, accuracy="accumulated"),
 ]
+# fmt: on

@@ -1,16 +1,13 @@
 """Losses that compare each element, or each embedding, with its target."""
 
-from collections.abc import Collection
 from functools import partial
 from math import inf
-from typing import Any
 
 import torch
 
 from opinfo import FLOATS, Case, OpInfo, T
 
 from ._dtypes import INEXACT, TILED
-from ._restricted import restricted
 
 Probability = partial(T, low=0.02, high=0.98)
 Weight = partial(T, low=0.25, high=3, grad=False)
@@ -35,7 +32,7 @@ DIFFERENCE = [
 ]
 WEIGHTED = Case("weighted",    T(3, 5),           T(3, 5),
                 weight=Weight(3, 5)).without("mixed", reason=NARROW_STEPS["mixed"])
-LONG = Case("mean_65537",      T(65537),          T(65537)).only(torch.float16, torch.float32)
+MEAN_65537 = Case("mean_65537", T(65537),         T(65537)).only(torch.float16, torch.float32)
 SMOOTH_L1 = [
     Case("beta",               T(33),             T(33), beta=2.5, reduction="none"),
     Case("beta_mean",          T(3, 5),           T(3, 5), beta=0.3),
@@ -142,29 +139,41 @@ TRIPLET_WITH_DISTANCE = [
 
     Case("zero_margin",        T(2, 3),           T(2, 3), T(2, 3), margin=0).raises(ValueError),
 ]
-# fmt: on
 
-
-def loss(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS, **fields: Any) -> OpInfo:
-    cases = restricted(cases, dtypes)
-    return OpInfo(f"nn.functional.{name}", cases=cases, dtypes=dtypes, accuracy="accumulated", **fields)
-
-
+# `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    loss("mse_loss", [*DIFFERENCE, WEIGHTED, LONG]),
-    loss("l1_loss", [*DIFFERENCE, WEIGHTED], INEXACT),
-    loss("smooth_l1_loss", [*DIFFERENCE, *SMOOTH_L1, LONG]),
-    loss("huber_loss", [*DIFFERENCE, *HUBER, WEIGHTED]),
-    loss("binary_cross_entropy", BINARY),
-    loss("binary_cross_entropy_with_logits", LOGITS),
-    loss("kl_div", KL_DIV),
-    loss("poisson_nll_loss", POISSON),
-    loss("gaussian_nll_loss", GAUSSIAN, without=NARROW_STEPS),
-    loss("soft_margin_loss", SOFT_MARGIN, without={**NARROW_STEPS, "shifted": "exp overflows in the reference too"}),
-    loss("multilabel_soft_margin_loss", MULTILABEL_SOFT_MARGIN),
-    loss("hinge_embedding_loss", HINGE),
-    loss("margin_ranking_loss", RANKING, without=NARROW_STEPS),
-    loss("cosine_embedding_loss", COSINE, without=NARROW_STEPS),
-    loss("triplet_margin_loss", TRIPLET),
-    loss("triplet_margin_with_distance_loss", TRIPLET_WITH_DISTANCE),
+    OpInfo("nn.functional.mse_loss", cases=[row.only(FLOATS) for row in [*DIFFERENCE, WEIGHTED, MEAN_65537]],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.l1_loss", cases=[row.only(INEXACT) for row in [*DIFFERENCE, WEIGHTED]],
+           dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("nn.functional.smooth_l1_loss", cases=[row.only(FLOATS) for row in [*DIFFERENCE, *SMOOTH_L1, MEAN_65537]],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.huber_loss", cases=[row.only(FLOATS) for row in [*DIFFERENCE, *HUBER, WEIGHTED]],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.binary_cross_entropy",             cases=[row.only(FLOATS) for row in BINARY],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.binary_cross_entropy_with_logits", cases=[row.only(FLOATS) for row in LOGITS],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.kl_div",                           cases=[row.only(FLOATS) for row in KL_DIV],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.poisson_nll_loss",                 cases=[row.only(FLOATS) for row in POISSON],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.gaussian_nll_loss",                cases=[row.only(FLOATS) for row in GAUSSIAN],
+           dtypes=FLOATS, accuracy="accumulated", without=NARROW_STEPS),
+    OpInfo("nn.functional.soft_margin_loss",                 cases=[row.only(FLOATS) for row in SOFT_MARGIN],
+           dtypes=FLOATS, accuracy="accumulated",
+           without={**NARROW_STEPS, "shifted": "exp overflows in the reference too"}),
+    OpInfo("nn.functional.multilabel_soft_margin_loss", cases=[row.only(FLOATS) for row in MULTILABEL_SOFT_MARGIN],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.hinge_embedding_loss",             cases=[row.only(FLOATS) for row in HINGE],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.margin_ranking_loss",              cases=[row.only(FLOATS) for row in RANKING],
+           dtypes=FLOATS, accuracy="accumulated", without=NARROW_STEPS),
+    OpInfo("nn.functional.cosine_embedding_loss",            cases=[row.only(FLOATS) for row in COSINE],
+           dtypes=FLOATS, accuracy="accumulated", without=NARROW_STEPS),
+    OpInfo("nn.functional.triplet_margin_loss",              cases=[row.only(FLOATS) for row in TRIPLET],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.triplet_margin_with_distance_loss", cases=[row.only(FLOATS) for row in TRIPLET_WITH_DISTANCE],
+           dtypes=FLOATS, accuracy="accumulated"),
 ]
+# fmt: on

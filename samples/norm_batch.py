@@ -89,13 +89,17 @@ def with_update(*args: Any) -> Any:
     return torch.ops.aten._batch_norm_with_update(*args)[:3]
 
 
-norm = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated")
-
+# fmt: off
 RECORDS = [
-    norm("nn.functional.batch_norm", cases=BATCH),
-    norm("nn.functional.instance_norm", cases=INSTANCE),
-    norm("native_batch_norm", cases=NATIVE, invariants=saved_only_in_training),
-    norm("_native_batch_norm_legit", cases=NATIVE + WITHOUT_STATISTICS, invariants=saved_only_in_training),
-    norm("_native_batch_norm_legit_no_training", cases=NEVER_TRAINING, invariants=lambda result, *_: result[:1]),
-    norm("_batch_norm_with_update", cases=ALWAYS_TRAINING, op=with_update),
+    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.instance_norm",          cases=INSTANCE, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("native_batch_norm",                    cases=NATIVE, dtypes=FLOATS, accuracy="accumulated",
+           invariants=saved_only_in_training),
+    OpInfo("_native_batch_norm_legit",             cases=NATIVE + WITHOUT_STATISTICS,
+           dtypes=FLOATS, accuracy="accumulated", invariants=saved_only_in_training),
+    OpInfo("_native_batch_norm_legit_no_training", cases=NEVER_TRAINING, dtypes=FLOATS, accuracy="accumulated",
+           invariants=lambda result, *_: result[:1]),
+    OpInfo("_batch_norm_with_update",              cases=ALWAYS_TRAINING, dtypes=FLOATS, accuracy="accumulated",
+           op=with_update),
 ]
+# fmt: on

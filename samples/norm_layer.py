@@ -1,6 +1,5 @@
 """Normalisation within each sample, and the distances built on it."""
 
-from functools import partial
 from math import inf
 
 import torch
@@ -8,7 +7,6 @@ import torch
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, INEXACT, TILED
-from ._restricted import restricted
 
 F32 = torch.float32
 
@@ -122,19 +120,21 @@ PAIRWISE = [
 
     Case("wrong_shape",        T(2, 3),          T(2, 4)).raises(RuntimeError),
 ]
-# fmt: on
 
-norm = partial(OpInfo, dtypes=FLOATS, accuracy="accumulated")
-
+# `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    norm("nn.functional.layer_norm", cases=LAYER),
-    norm("native_layer_norm", cases=NATIVE_LAYER),
-    norm("nn.functional.rms_norm", cases=RMS, dtypes=INEXACT),
-    norm("nn.functional.group_norm", cases=GROUP),
-    norm("native_group_norm", cases=NATIVE_GROUP),
-    norm("nn.functional.local_response_norm", cases=restricted(LOCAL_RESPONSE, FLOATS)),
-    norm("nn.functional.normalize", cases=NORMALIZE, dtypes=INEXACT),
+    OpInfo("nn.functional.layer_norm",          cases=LAYER,        dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("native_layer_norm",                 cases=NATIVE_LAYER, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.rms_norm",            cases=RMS,          dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("nn.functional.group_norm",          cases=GROUP,        dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("native_group_norm",                 cases=NATIVE_GROUP, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.local_response_norm", cases=[row.only(FLOATS) for row in LOCAL_RESPONSE], dtypes=FLOATS,
+           accuracy="accumulated"),
+    OpInfo("nn.functional.normalize",           cases=NORMALIZE,    dtypes=INEXACT, accuracy="accumulated"),
     # For parallel vectors the gradient is the difference of two equal terms.
-    norm("nn.functional.cosine_similarity", cases=COSINE, cancels=True),
-    norm("nn.functional.pairwise_distance", cases=restricted(PAIRWISE, INEXACT), dtypes=INEXACT),
+    OpInfo("nn.functional.cosine_similarity",   cases=COSINE,       dtypes=FLOATS, accuracy="accumulated",
+           cancels=True),
+    OpInfo("nn.functional.pairwise_distance",   cases=[row.only(INEXACT) for row in PAIRWISE], dtypes=INEXACT,
+           accuracy="accumulated"),
 ]
+# fmt: on

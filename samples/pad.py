@@ -34,7 +34,7 @@ def numpy_pad(x: Any, pad: tuple[int, ...], mode: str = "constant", value: Any =
 
 # fmt: off
 # The calls that pytorch/pytorch PR 62814 lists for constant mode.
-LISTED = [
+CONSTANT_BY_RANK = [
     Case("default_value",        T(1, 3, 3),          (2, 2)),
     Case("last_dim",             T(1, 3),             (1, 2),             value=1),
     Case("2d_right",             T(1, 3),             (0, 1),             value=2),
@@ -62,7 +62,7 @@ LISTED = [
     Case("crop",                 T(1, 3, 4, 4),       (-1, 1, -2, 1),     value=1),
 ]
 # For constant_pad_nd too, which nn.functional.pad only hands its arguments to.
-SHARED = [
+CONSTANT_PAD_ND = [
     Case("1d",                   T(5),                (2, 1),             value=3),
     Case("crop_and_grow",        T(3, 4),             (-1, 2, 1, -1),     value=3).exhaustive(),
     Case("3d_every_dim",         T(2, 3, 2),          (1, 0, 0, 2, 1, 1), value=3),
@@ -76,7 +76,7 @@ SHARED = [
     Case("list_too_long",        T(3),                (1, 1, 1, 1)).raises(RuntimeError),
     Case("crop_too_much",        T(2, 3),             (-2, -2)).raises(RuntimeError),
 ]
-CONSTANT = [
+CONSTANT_EDGES = [
     Case("0d",                   T(),                 ()),
     Case("4d_every_dim",         T(2, 3, 2, 3),       (1, 0, 0, 2, 1, 1, 2, 0), value=3),
     Case("5d_every_dim",         T(2, 1, 2, 3, 2),    (1, 0, 0, 1, 1, 1, 0, 2, 1, 0), value=3),
@@ -100,63 +100,104 @@ CONSTANT = [
     Case("past_2_31",            T(2**31 + 1),        (1, 2),             value=3).only(torch.uint8).large(),
 ]
 
-
-def bordered(mode: str) -> list[Case]:
-    """The rows of the three modes that copy their border from the input."""
-    return [
-        Case("2d",                   T(1, 3),             (1, 2),             mode=mode).exhaustive(),
-        Case("2d_right",             T(1, 3),             (0, 1),             mode=mode),
-        Case("empty_batch",          T(0, 3, 3),          (1, 2),             mode=mode),
-        Case("empty_batch_right",    T(0, 3, 3),          (0, 1),             mode=mode),
-        Case("3d",                   T(1, 3, 3),          (1, 2),             mode=mode),
-        Case("3d_batch",             T(2, 3, 3),          (1, 2),             mode=mode),
-        Case("3d_right",             T(1, 3, 3),          (0, 1),             mode=mode),
-        Case("3d_two_dims",          T(1, 3, 3),          (0, 2, 0, 1),       mode=mode),
-        Case("4d_empty_two_dims",    T(0, 3, 3, 3),       (0, 2, 0, 1),       mode=mode),
-        Case("4d_two_dims",          T(3, 3, 5, 5),       (0, 2, 0, 1),       mode=mode),
-        Case("4d_three_dims",        T(3, 3, 5, 5),       (1, 1, 1, 1, 1, 1), mode=mode),
-        Case("5d_three_dims",        T(1, 3, 3, 3, 3),    (1, 1, 1, 1, 1, 1), mode=mode),
-        Case("crop",                 T(1, 3, 4, 4),       (-1, 1, -2, 1),     mode=mode),
-
-        Case("5d_uneven",            T(2, 2, 3, 4, 5),    (4, 1, 0, 3, 2, 1), mode=mode),
-        Case("nothing",              T(2, 3, 4),          (0, 0),             mode=mode),
-        Case("width_1025",           T(1, 1, 1025),       (33, 513),          mode=mode),
-        Case("width_65537",          T(1, 1, 65537),      (2, 1),             mode=mode).only(torch.float32),
-        Case("channels_65537",       T(1, 65537, 2),      (1, 0),             mode=mode).only(torch.float32),
-
-        Case("odd_list",             T(1, 3, 3),          (1,),               mode=mode).raises(RuntimeError),
-        Case("with_value",           T(1, 3, 3),          (1, 1),             mode=mode, value=1).raises(RuntimeError),
-        Case("1d",                   T(3),                (1, 1),             mode=mode).raises(RuntimeError),
-    ]
-
-
+# The three modes that copy their border from the input.
 REFLECT = [
-    Case("as_wide_as_dim",       T(1, 2, 3),          (3, 0),             mode="reflect").raises(RuntimeError),
-    Case("as_high_as_dim",       T(1, 2, 2, 3),       (0, 0, 0, 2),       mode="reflect").raises(RuntimeError),
-    Case("empty_channels",       T(2, 0, 3),          (1, 1),             mode="reflect").raises(RuntimeError),
+    Case("2d",                T(1, 3),          (1, 2),             mode="reflect").exhaustive(),
+    Case("2d_right",          T(1, 3),          (0, 1),             mode="reflect"),
+    Case("empty_batch",       T(0, 3, 3),       (1, 2),             mode="reflect"),
+    Case("empty_batch_right", T(0, 3, 3),       (0, 1),             mode="reflect"),
+    Case("3d",                T(1, 3, 3),       (1, 2),             mode="reflect"),
+    Case("3d_batch",          T(2, 3, 3),       (1, 2),             mode="reflect"),
+    Case("3d_right",          T(1, 3, 3),       (0, 1),             mode="reflect"),
+    Case("3d_two_dims",       T(1, 3, 3),       (0, 2, 0, 1),       mode="reflect"),
+    Case("4d_empty_two_dims", T(0, 3, 3, 3),    (0, 2, 0, 1),       mode="reflect"),
+    Case("4d_two_dims",       T(3, 3, 5, 5),    (0, 2, 0, 1),       mode="reflect"),
+    Case("4d_three_dims",     T(3, 3, 5, 5),    (1, 1, 1, 1, 1, 1), mode="reflect"),
+    Case("5d_three_dims",     T(1, 3, 3, 3, 3), (1, 1, 1, 1, 1, 1), mode="reflect"),
+    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="reflect"),
+
+    Case("5d_uneven",         T(2, 2, 3, 4, 5), (4, 1, 0, 3, 2, 1), mode="reflect"),
+    Case("nothing",           T(2, 3, 4),       (0, 0),             mode="reflect"),
+    Case("width_1025",        T(1, 1, 1025),    (33, 513),          mode="reflect"),
+    Case("width_65537",       T(1, 1, 65537),   (2, 1),             mode="reflect").only(torch.float32),
+    Case("channels_65537",    T(1, 65537, 2),   (1, 0),             mode="reflect").only(torch.float32),
+
+    Case("odd_list",          T(1, 3, 3),       (1,),               mode="reflect").raises(RuntimeError),
+    Case("with_value",        T(1, 3, 3),       (1, 1),             mode="reflect", value=1).raises(RuntimeError),
+    Case("1d",                T(3),             (1, 1),             mode="reflect").raises(RuntimeError),
+    Case("as_wide_as_dim",    T(1, 2, 3),       (3, 0),             mode="reflect").raises(RuntimeError),
+    Case("as_high_as_dim",    T(1, 2, 2, 3),    (0, 0, 0, 2),       mode="reflect").raises(RuntimeError),
+    Case("empty_channels",    T(2, 0, 3),       (1, 1),             mode="reflect").raises(RuntimeError),
 ]
 REPLICATE = [
-    Case("wider_than_dim",       T(2, 2, 1, 3),       (5, 4, 2, 3),       mode="replicate"),
-    Case("empty_width",          T(2, 3, 0),          (1, 1),             mode="replicate").raises(RuntimeError),
-    Case("crop_too_much",        T(1, 2, 3),          (-2, -2),           mode="replicate").raises(RuntimeError),
+    Case("2d",                T(1, 3),          (1, 2),             mode="replicate").exhaustive(),
+    Case("2d_right",          T(1, 3),          (0, 1),             mode="replicate"),
+    Case("empty_batch",       T(0, 3, 3),       (1, 2),             mode="replicate"),
+    Case("empty_batch_right", T(0, 3, 3),       (0, 1),             mode="replicate"),
+    Case("3d",                T(1, 3, 3),       (1, 2),             mode="replicate"),
+    Case("3d_batch",          T(2, 3, 3),       (1, 2),             mode="replicate"),
+    Case("3d_right",          T(1, 3, 3),       (0, 1),             mode="replicate"),
+    Case("3d_two_dims",       T(1, 3, 3),       (0, 2, 0, 1),       mode="replicate"),
+    Case("4d_empty_two_dims", T(0, 3, 3, 3),    (0, 2, 0, 1),       mode="replicate"),
+    Case("4d_two_dims",       T(3, 3, 5, 5),    (0, 2, 0, 1),       mode="replicate"),
+    Case("4d_three_dims",     T(3, 3, 5, 5),    (1, 1, 1, 1, 1, 1), mode="replicate"),
+    Case("5d_three_dims",     T(1, 3, 3, 3, 3), (1, 1, 1, 1, 1, 1), mode="replicate"),
+    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="replicate"),
+
+    Case("5d_uneven",         T(2, 2, 3, 4, 5), (4, 1, 0, 3, 2, 1), mode="replicate"),
+    Case("nothing",           T(2, 3, 4),       (0, 0),             mode="replicate"),
+    Case("width_1025",        T(1, 1, 1025),    (33, 513),          mode="replicate"),
+    Case("width_65537",       T(1, 1, 65537),   (2, 1),             mode="replicate").only(torch.float32),
+    Case("channels_65537",    T(1, 65537, 2),   (1, 0),             mode="replicate").only(torch.float32),
+
+    Case("odd_list",          T(1, 3, 3),       (1,),               mode="replicate").raises(RuntimeError),
+    Case("with_value",        T(1, 3, 3),       (1, 1),             mode="replicate", value=1).raises(RuntimeError),
+    Case("1d",                T(3),             (1, 1),             mode="replicate").raises(RuntimeError),
+    Case("wider_than_dim",    T(2, 2, 1, 3),    (5, 4, 2, 3),       mode="replicate"),
+    Case("empty_width",       T(2, 3, 0),       (1, 1),             mode="replicate").raises(RuntimeError),
+    Case("crop_too_much",     T(1, 2, 3),       (-2, -2),           mode="replicate").raises(RuntimeError),
 ]
 CIRCULAR = [
-    Case("whole_turn",           T(1, 2, 3),          (3, 3),             mode="circular"),
-    Case("more_than_a_turn",     T(1, 2, 3),          (4, 0),             mode="circular").raises(RuntimeError),
+    Case("2d",                T(1, 3),          (1, 2),             mode="circular").exhaustive(),
+    Case("2d_right",          T(1, 3),          (0, 1),             mode="circular"),
+    Case("empty_batch",       T(0, 3, 3),       (1, 2),             mode="circular"),
+    Case("empty_batch_right", T(0, 3, 3),       (0, 1),             mode="circular"),
+    Case("3d",                T(1, 3, 3),       (1, 2),             mode="circular"),
+    Case("3d_batch",          T(2, 3, 3),       (1, 2),             mode="circular"),
+    Case("3d_right",          T(1, 3, 3),       (0, 1),             mode="circular"),
+    Case("3d_two_dims",       T(1, 3, 3),       (0, 2, 0, 1),       mode="circular"),
+    Case("4d_empty_two_dims", T(0, 3, 3, 3),    (0, 2, 0, 1),       mode="circular"),
+    Case("4d_two_dims",       T(3, 3, 5, 5),    (0, 2, 0, 1),       mode="circular"),
+    Case("4d_three_dims",     T(3, 3, 5, 5),    (1, 1, 1, 1, 1, 1), mode="circular"),
+    Case("5d_three_dims",     T(1, 3, 3, 3, 3), (1, 1, 1, 1, 1, 1), mode="circular"),
+    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="circular"),
+
+    Case("5d_uneven",         T(2, 2, 3, 4, 5), (4, 1, 0, 3, 2, 1), mode="circular"),
+    Case("nothing",           T(2, 3, 4),       (0, 0),             mode="circular"),
+    Case("width_1025",        T(1, 1, 1025),    (33, 513),          mode="circular"),
+    Case("width_65537",       T(1, 1, 65537),   (2, 1),             mode="circular").only(torch.float32),
+    Case("channels_65537",    T(1, 65537, 2),   (1, 0),             mode="circular").only(torch.float32),
+
+    Case("odd_list",          T(1, 3, 3),       (1,),               mode="circular").raises(RuntimeError),
+    Case("with_value",        T(1, 3, 3),       (1, 1),             mode="circular", value=1).raises(RuntimeError),
+    Case("1d",                T(3),             (1, 1),             mode="circular").raises(RuntimeError),
+    Case("whole_turn",        T(1, 2, 3),       (3, 3),             mode="circular"),
+    Case("more_than_a_turn",  T(1, 2, 3),       (4, 0),             mode="circular").raises(RuntimeError),
 ]
 # fmt: on
 
 UNKNOWN_MODE = Case("unknown_mode", T(1, 3, 3), (1, 1), mode="mirror").raises(RuntimeError)
 
-
-def pad(variant: str, cases: list[Case], dtypes: frozenset[torch.dtype] = ALL) -> OpInfo:
-    return OpInfo("nn.functional.pad", variant=variant, cases=cases, dtypes=dtypes, oracle=numpy_pad, signed_zeros=True)
-
-
+# fmt: off
 RECORDS = [
-    pad("constant", [*LISTED, *SHARED, *CONSTANT, UNKNOWN_MODE]),
-    pad("reflect", bordered("reflect") + REFLECT, ALL - BOOL),
-    pad("replicate", bordered("replicate") + REPLICATE, ALL - BOOL),
-    pad("circular", bordered("circular") + CIRCULAR),
-    OpInfo("constant_pad_nd", cases=SHARED, oracle=numpy_pad, signed_zeros=True),
+    OpInfo("nn.functional.pad", variant="constant",
+           cases=[*CONSTANT_BY_RANK, *CONSTANT_PAD_ND, *CONSTANT_EDGES, UNKNOWN_MODE], signed_zeros=True,
+           oracle=numpy_pad),
+    OpInfo("nn.functional.pad", variant="reflect",   cases=REFLECT,         dtypes=ALL - BOOL,
+           signed_zeros=True, oracle=numpy_pad),
+    OpInfo("nn.functional.pad", variant="replicate", cases=REPLICATE,       dtypes=ALL - BOOL,
+           signed_zeros=True, oracle=numpy_pad),
+    OpInfo("nn.functional.pad", variant="circular",  cases=CIRCULAR,        signed_zeros=True, oracle=numpy_pad),
+    OpInfo("constant_pad_nd",                        cases=CONSTANT_PAD_ND, signed_zeros=True, oracle=numpy_pad),
 ]
+# fmt: on

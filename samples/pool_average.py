@@ -1,13 +1,10 @@
 """Average pooling: with a fixed window, adaptive, and of powers."""
 
-from collections.abc import Collection
-
 import torch
 
 from opinfo import FLOATS, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
-from ._restricted import restricted
 
 # fmt: off
 AVG_1D = [
@@ -112,21 +109,29 @@ LP_3D = [
     Case("euclidean",            T(1, 2, 2, 4, 5),   2, 2).exhaustive(),
     Case("cubic_ceil",           T(2, 3, 4, 5, low=0.5, high=4), 3, (2, 1, 2), stride=2, ceil_mode=True),
 ]
-# fmt: on
 
+FLOATS_AND_INT64 = FLOATS | {torch.int64}
+FULL_FLOATS_AND_INT64 = FULL_FLOATS | {torch.int64}
 
-def average(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS) -> OpInfo:
-    return OpInfo(f"nn.functional.{name}", cases=restricted(cases, dtypes), dtypes=dtypes, accuracy="accumulated")
-
-
+# `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    average("avg_pool1d", AVG_1D, FLOATS | {torch.int64}),
-    average("avg_pool2d", AVG_2D, FLOATS | {torch.int64}),
-    average("avg_pool3d", AVG_3D, FULL_FLOATS | {torch.int64}),
-    average("adaptive_avg_pool1d", ADAPTIVE_1D),
-    average("adaptive_avg_pool2d", ADAPTIVE_2D),
-    average("adaptive_avg_pool3d", ADAPTIVE_3D),
-    average("lp_pool1d", LP_1D),
-    average("lp_pool2d", LP_2D),
-    average("lp_pool3d", LP_3D, FULL_FLOATS),
+    OpInfo("nn.functional.avg_pool1d",          cases=[row.only(FLOATS_AND_INT64) for row in AVG_1D],
+           dtypes=FLOATS_AND_INT64, accuracy="accumulated"),
+    OpInfo("nn.functional.avg_pool2d",          cases=[row.only(FLOATS_AND_INT64) for row in AVG_2D],
+           dtypes=FLOATS_AND_INT64, accuracy="accumulated"),
+    OpInfo("nn.functional.avg_pool3d",          cases=[row.only(FULL_FLOATS_AND_INT64) for row in AVG_3D],
+           dtypes=FULL_FLOATS_AND_INT64, accuracy="accumulated"),
+    OpInfo("nn.functional.adaptive_avg_pool1d", cases=[row.only(FLOATS) for row in ADAPTIVE_1D],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.adaptive_avg_pool2d", cases=[row.only(FLOATS) for row in ADAPTIVE_2D],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.adaptive_avg_pool3d", cases=[row.only(FLOATS) for row in ADAPTIVE_3D],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.lp_pool1d",           cases=[row.only(FLOATS) for row in LP_1D],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.lp_pool2d",           cases=[row.only(FLOATS) for row in LP_2D],
+           dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.lp_pool3d",           cases=[row.only(FULL_FLOATS) for row in LP_3D],
+           dtypes=FULL_FLOATS, accuracy="accumulated"),
 ]
+# fmt: on

@@ -1,6 +1,5 @@
 """Max pooling: with a fixed window, adaptive and fractional; and its inverses."""
 
-from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,6 @@ import torch
 from opinfo import BOOL, FLOATS, Case, OpInfo, T
 
 from ._dtypes import REAL, TILED
-from ._restricted import restricted
 
 SIGNED = REAL - BOOL - {torch.uint8}
 # Padding with zero in place of minus infinity shows only on these.
@@ -165,27 +163,24 @@ def maxima(rank: int, result: Any, x: torch.Tensor, *_: Any, **__: Any) -> tuple
     return values, x.flatten(-rank).gather(-1, indices.flatten(-rank))
 
 
-def pool(name: str, rank: int, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS) -> OpInfo:
-    return OpInfo(f"nn.functional.{name}{rank}d", cases=cases, dtypes=dtypes, invariants=partial(maxima, rank))
-
-
+# fmt: off
+# `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    pool("max_pool", 1, restricted(MAX_1D, FLOATS)),
-    pool("max_pool", 2, MAX_2D, REAL - BOOL),
-    pool("max_pool", 3, MAX_3D, REAL - BOOL),
-    pool("adaptive_max_pool", 1, ADAPTIVE_1D),
-    pool("adaptive_max_pool", 2, ADAPTIVE_2D),
-    pool("adaptive_max_pool", 3, ADAPTIVE_3D),
-    pool("fractional_max_pool", 2, FRACTIONAL_2D),
-    pool("fractional_max_pool", 3, FRACTIONAL_3D),
-    OpInfo("nn.functional.max_unpool1d", cases=UNPOOL_1D, dtypes=FLOATS, signed_zeros=True),
-    OpInfo("nn.functional.max_unpool2d", cases=UNPOOL_2D, dtypes=FLOATS, signed_zeros=True),
-    OpInfo("nn.functional.max_unpool3d", cases=UNPOOL_3D, dtypes=FLOATS, signed_zeros=True),
-    OpInfo(
-        "max_pool2d_with_indices_backward",
-        op=lambda *args, **kwargs: torch.ops.aten.max_pool2d_with_indices_backward(*args, **kwargs),
-        cases=BACKWARD_2D,
-        dtypes=FLOATS,
-        accuracy="accumulated",
-    ),
+    OpInfo("nn.functional.max_pool1d",            cases=[row.only(FLOATS) for row in MAX_1D], dtypes=FLOATS,
+           invariants=partial(maxima, 1)),
+    OpInfo("nn.functional.max_pool2d",            cases=MAX_2D,        dtypes=REAL - BOOL,
+           invariants=partial(maxima, 2)),
+    OpInfo("nn.functional.max_pool3d",            cases=MAX_3D,        dtypes=REAL - BOOL,
+           invariants=partial(maxima, 3)),
+    OpInfo("nn.functional.adaptive_max_pool1d",   cases=ADAPTIVE_1D,   dtypes=FLOATS, invariants=partial(maxima, 1)),
+    OpInfo("nn.functional.adaptive_max_pool2d",   cases=ADAPTIVE_2D,   dtypes=FLOATS, invariants=partial(maxima, 2)),
+    OpInfo("nn.functional.adaptive_max_pool3d",   cases=ADAPTIVE_3D,   dtypes=FLOATS, invariants=partial(maxima, 3)),
+    OpInfo("nn.functional.fractional_max_pool2d", cases=FRACTIONAL_2D, dtypes=FLOATS, invariants=partial(maxima, 2)),
+    OpInfo("nn.functional.fractional_max_pool3d", cases=FRACTIONAL_3D, dtypes=FLOATS, invariants=partial(maxima, 3)),
+    OpInfo("nn.functional.max_unpool1d",          cases=UNPOOL_1D,     dtypes=FLOATS, signed_zeros=True),
+    OpInfo("nn.functional.max_unpool2d",          cases=UNPOOL_2D,     dtypes=FLOATS, signed_zeros=True),
+    OpInfo("nn.functional.max_unpool3d",          cases=UNPOOL_3D,     dtypes=FLOATS, signed_zeros=True),
+    OpInfo("max_pool2d_with_indices_backward",    cases=BACKWARD_2D,   dtypes=FLOATS, accuracy="accumulated",
+           op=lambda *args, **kwargs: torch.ops.aten.max_pool2d_with_indices_backward(*args, **kwargs)),
 ]
+# fmt: on
