@@ -167,12 +167,12 @@ BILINEAR = [
 # fmt: on
 
 
-def added(name: str, cases: list[Case], product: Callable[[Any, Any], Any], **fields: Any) -> OpInfo:
+def bias_plus(product: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def oracle(bias: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1) -> Any:
         scaled = alpha * product(a, b)
         return beta * bias + scaled if beta else scaled
 
-    return OpInfo(name, cases=cases, accuracy="accumulated", oracle=oracle, **fields)
+    return oracle
 
 
 def summed_products(a: Any, b: Any) -> Any:
@@ -183,19 +183,17 @@ def numpy_linear(x: Any, weight: Any, bias: Any = None) -> Any:
     return x @ weight.T + (0 if bias is None else bias)
 
 
+# fmt: off
 RECORDS = [
-    added("addmm", ADDMM, np.matmul, dtypes=NUMBERS),
-    added("baddbmm", BADDBMM, np.matmul, dtypes=NUMBERS),
-    added("addbmm", ADDBMM, summed_products, dtypes=NUMBERS),
-    added("addbmm", ADDBMM_BROADCAST, summed_products, dtypes=NUMBERS, variant="broadcast", inplace=False),
-    added("addmv", ADDMV, np.matmul, dtypes=NUMBERS),
-    added("addr", ADDR, np.outer),
+    OpInfo("addmm", cases=ADDMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul)),
+    OpInfo("baddbmm", cases=BADDBMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul)),
+    OpInfo("addbmm", cases=ADDBMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(summed_products)),
+    OpInfo("addbmm", variant="broadcast", cases=ADDBMM_BROADCAST, dtypes=NUMBERS, accuracy="accumulated",
+           inplace=False, oracle=bias_plus(summed_products)),
+    OpInfo("addmv", cases=ADDMV, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul)),
+    OpInfo("addr", cases=ADDR, accuracy="accumulated", oracle=bias_plus(np.outer)),
     OpInfo("nn.functional.linear", cases=LINEAR, dtypes=NUMBERS, accuracy="accumulated", oracle=numpy_linear),
-    OpInfo(
-        "nn.functional.bilinear",
-        cases=BILINEAR,
-        dtypes=NUMBERS,
-        accuracy="accumulated",
-        without={"inf": REGROUPED},
-    ),
+    OpInfo("nn.functional.bilinear", cases=BILINEAR, dtypes=NUMBERS, accuracy="accumulated",
+           without={"inf": REGROUPED}),
 ]
+# fmt: on

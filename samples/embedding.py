@@ -9,6 +9,8 @@ from opinfo import FLOATS, Case, OpInfo, T
 
 from ._dtypes import INEXACT, TILED
 
+TIED = "PyTorch does not say which row wins a tie, or whether NaN does"
+
 
 def below(limit: int, *shape: int, dtype: torch.dtype = torch.int64) -> T:
     return T(*shape, low=0, high=limit, dtype=dtype)
@@ -21,13 +23,6 @@ def at(*values: int, dtype: torch.dtype = torch.int64) -> T:
 def renormed(*shape: int) -> T:
     """Values that leave some rows under the `max_norm` of the rows below, and put some over it."""
     return T(*shape, mutated=True)
-
-
-def bag(name: str, *args: Any, **kwargs: Any) -> Case:
-    row = Case(name, *args, **kwargs)
-    if kwargs.get("mode") != "max":
-        return row
-    return row.without("nan", "expanded", reason="PyTorch does not say which row wins a tie, or whether NaN does")
 
 
 # fmt: off
@@ -68,29 +63,33 @@ MAX_NORM = [
 
 # The offsets are where each bag starts; a matrix of indices has a bag in each row.
 BAGS = [
-    bag("mean",                below(5, 7),    T(5, 3), at(0, 2, 3)).exhaustive(),
-    bag("sum_empty_bags",      below(5, 6),    T(5, 4), at(0, 0, 4, 6), mode="sum"),
-    bag("mean_empty_bags",     below(5, 6),    T(5, 3), at(0, 2, 2, 6), mode="mean", include_last_offset=True),
-    bag("max_empty_bags",      below(5, 6),    T(5, 3), at(0, 2, 2),    mode="max"),
-    bag("matrix_max",          below(7, 3, 2), T(7, 5),                 mode="max", padding_idx=-1),
-    bag("matrix_weighted",     below(5, 2, 3), T(5, 3),                 mode="sum", per_sample_weights=T(2, 3)),
-    bag("weighted_padding",    below(4, 7),    T(4, 3), at(0, 3, 7),    mode="sum", per_sample_weights=T(7),
-        padding_idx=1, include_last_offset=True),
-    bag("only_padding",        at(2, 2, 0, 2, 1), T(4, 3), at(0, 2),    mode="mean", padding_idx=2),
-    bag("int32",               below(5, 6, dtype=torch.int32), T(5, 33), at(0, 4, dtype=torch.int32), mode="sum"),
+    Case("mean",             below(5, 7),       T(5, 3),        at(0, 2, 3)).exhaustive(),
+    Case("sum_empty_bags",   below(5, 6),       T(5, 4),        at(0, 0, 4, 6), mode="sum"),
+    Case("mean_empty_bags",  below(5, 6),       T(5, 3),        at(0, 2, 2, 6), mode="mean", include_last_offset=True),
+    Case("max_empty_bags",   below(5, 6),       T(5, 3),        at(0, 2, 2),    mode="max")
+        .without("nan", "expanded", reason=TIED),
+    Case("matrix_max",       below(7, 3, 2),    T(7, 5),                        mode="max", padding_idx=-1)
+        .without("nan", "expanded", reason=TIED),
+    Case("matrix_weighted",  below(5, 2, 3),    T(5, 3),                        mode="sum", per_sample_weights=T(2, 3)),
+    Case("weighted_padding", below(4, 7),       T(4, 3),        at(0, 3, 7),    mode="sum", per_sample_weights=T(7),
+         padding_idx=1, include_last_offset=True),
+    Case("only_padding",     at(2, 2, 0, 2, 1), T(4, 3),        at(0, 2),       mode="mean", padding_idx=2),
+    Case("int32",            below(5, 6, dtype=torch.int32), T(5, 33), at(0, 4, dtype=torch.int32), mode="sum"),
     # Only the highest index repeats: after a repeated one, the CPU divides by the wrong count.
-    bag("by_frequency",        at(3, 1, 3, 3, 0), T(5, 3), at(0, 4), mode="sum", scale_grad_by_freq=True),
-    bag("max_norm",            below(7, 2, 2), renormed(7, 3),          max_norm=6.0, norm_type=1.0)
+    Case("by_frequency",     at(3, 1, 3, 3, 0), T(5, 3),        at(0, 4),       mode="sum", scale_grad_by_freq=True),
+    Case("max_norm",         below(7, 2, 2),    renormed(7, 3),                 max_norm=6.0, norm_type=1.0)
         .without("nan", "inf", reason="a row without a finite norm has no rescaling"),
-    bag("no_indices",          below(5, 0),    T(5, 3), at(0, 0),       mode="sum"),
-    bag("bag_1025",            below(9, 1, 1025), T(9, 2)),
-    bag("bags_1025",           below(9, 1025, 2), T(9, 2),              mode="sum"),
-    bag("features_1025",       at(2, 0, 1),    T(3, 1025), at(0, 1),    mode="max"),
+    Case("no_indices",       below(5, 0),       T(5, 3),        at(0, 0),       mode="sum"),
+    Case("bag_1025",         below(9, 1, 1025), T(9, 2)),
+    Case("bags_1025",        below(9, 1025, 2), T(9, 2),                        mode="sum"),
+    Case("features_1025",    at(2, 0, 1),       T(3, 1025),     at(0, 1),       mode="max")
+        .without("nan", "expanded", reason=TIED),
 
-    bag("index_too_high",      at(0, 5),       T(5, 3), at(0),          mode="sum").raises(RuntimeError, IndexError),
-    bag("negative_index",      at(0, -1),      T(5, 3), at(0),          mode="max").raises(RuntimeError, IndexError),
-    bag("first_offset",        at(0, 1),       T(5, 3), at(1)).raises(RuntimeError, IndexError),
-    bag("offset_past_end",     at(0, 1),       T(5, 3), at(0, 3)).raises(RuntimeError),
+    Case("index_too_high",   at(0, 5),          T(5, 3),        at(0), mode="sum").raises(RuntimeError, IndexError),
+    Case("negative_index",   at(0, -1),         T(5, 3),        at(0),          mode="max")
+        .raises(RuntimeError, IndexError).without("nan", "expanded", reason=TIED),
+    Case("first_offset",     at(0, 1),          T(5, 3),        at(1)).raises(RuntimeError, IndexError),
+    Case("offset_past_end",  at(0, 1),          T(5, 3),        at(0, 3)).raises(RuntimeError),
 ]
 
 ONE_HOT = [

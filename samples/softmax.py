@@ -20,15 +20,14 @@ def first_half_masked(x: torch.Tensor) -> torch.Tensor:
 MASKED = [[1, -inf, 2, -inf, 0], [-inf, -inf, -inf, -inf, 3], [-inf, -inf, -inf, -inf, -inf]]
 
 # fmt: off
-BASIC = [
+SHAPES_TO_3D = [
     Case("rows",             T(5, 7),             dim=1).exhaustive(),
     Case("0d",               T(),                 dim=0),
     Case("3d_middle",        T(2, 5, 3),          dim=-2),
     Case("empty_dim",        T(3, 0),             dim=1),
     Case("length_1025",      T(2, 1025),          dim=-1),
 ]
-SOFTMAX = [
-    *BASIC,
+RANKS_MASKS_AND_SIZES = [
     Case("vector",           T(67),               dim=0),
     Case("columns",          T(5, 7),             dim=0),
     Case("length_1",         T(3, 1),             dim=-1),
@@ -86,25 +85,26 @@ def numpy_softmax(x: Any, dim: int) -> Any:
     return np.exp(numpy_log_softmax(x, dim))
 
 
-def with_dtype(name: str, dtypes: frozenset[torch.dtype]) -> OpInfo:
-    rows = [row.only(dtypes) for row in WITH_DTYPE]
-    return OpInfo(name, variant="with_dtype", cases=rows, dtypes=dtypes, accuracy="accumulated")
-
-
+# fmt: off
 RECORDS = [
-    OpInfo("softmax", cases=SOFTMAX, dtypes=FLOATS, accuracy="accumulated", oracle=numpy_softmax),
-    OpInfo("log_softmax", cases=SOFTMAX, dtypes=FLOATS, accuracy="accumulated", oracle=numpy_log_softmax),
-    OpInfo("nn.functional.softmin", cases=BASIC, dtypes=FLOATS, accuracy="accumulated"),
-    with_dtype("softmax", REAL),
-    with_dtype("log_softmax", REAL),
+    OpInfo("softmax",               cases=SHAPES_TO_3D + RANKS_MASKS_AND_SIZES, dtypes=FLOATS, accuracy="accumulated",
+           oracle=numpy_softmax),
+    OpInfo("log_softmax",           cases=SHAPES_TO_3D + RANKS_MASKS_AND_SIZES, dtypes=FLOATS, accuracy="accumulated",
+           oracle=numpy_log_softmax),
+    OpInfo("nn.functional.softmin", cases=SHAPES_TO_3D,                         dtypes=FLOATS, accuracy="accumulated"),
+
+    OpInfo("softmax", variant="with_dtype",               cases=[row.only(REAL) for row in WITH_DTYPE], dtypes=REAL,
+           accuracy="accumulated"),
+    OpInfo("log_softmax", variant="with_dtype",           cases=[row.only(REAL) for row in WITH_DTYPE], dtypes=REAL,
+           accuracy="accumulated"),
     # It negates before it casts, in Python, so uint8 wraps around whatever the backend.
-    with_dtype("nn.functional.softmin", REAL - BOOL - {torch.uint8}),
+    OpInfo("nn.functional.softmin", variant="with_dtype",
+           cases=[row.only(REAL - BOOL - {torch.uint8}) for row in WITH_DTYPE], dtypes=REAL - BOOL - {torch.uint8},
+           accuracy="accumulated"),
+
     OpInfo("_softmax_backward_data", cases=BACKWARD, dtypes=FLOATS, accuracy="accumulated"),
     # Attention's softmax, in which a row of nothing but -inf gives zeros.
-    OpInfo(
-        "torch.ops.aten._safe_softmax.default",
-        cases=[*BASIC, Case("masked", T(values=MASKED), dim=-1)],
-        dtypes=FLOATS,
-        accuracy="accumulated",
-    ),
+    OpInfo("torch.ops.aten._safe_softmax.default", cases=[*SHAPES_TO_3D, Case("masked", T(values=MASKED), dim=-1)],
+           dtypes=FLOATS, accuracy="accumulated"),
 ]
+# fmt: on
