@@ -27,11 +27,6 @@ def in_int64(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, **options: function(x.astype(np.int64) if x.dtype.kind in "biu" else x, **options)
 
 
-def within(dtypes: frozenset[torch.dtype], cases: list[Case]) -> list[Case]:
-    """For an operator that lets further dtypes through only where it has nothing to do, as on a 0-dim tensor."""
-    return [case.only(dtypes) for case in cases]
-
-
 def picked(x: torch.Tensor, dim: int, indices: torch.Tensor) -> torch.Tensor:
     """The elements that `indices` name, whether or not they keep `dim`."""
     return x.gather(dim, indices if indices.dim() == x.dim() else indices.unsqueeze(dim)).reshape(indices.shape)
@@ -62,80 +57,46 @@ def near_one(x: torch.Tensor) -> torch.Tensor:
 
 # fmt: off
 # For every operator that works along one `dim`.
-ALONG = [
-    Case("rows",                T(5, 7),              dim=1).exhaustive(),
-    Case("0d",                  T(),                  dim=0),
-    Case("empty_batch",         T(0, 3),              dim=1),
-    Case("4d_channels",         T(2, 3, 4, 5),        dim=1),
-    Case("5d_first",            T(3, 2, 1, 2, 3),     dim=-5),
+ALONG_DIM = [
+    Case("rows",        T(5, 7),          dim=1).exhaustive(),
+    Case("0d",          T(),              dim=0),
+    Case("empty_batch", T(0, 3),          dim=1),
+    Case("4d_channels", T(2, 3, 4, 5),    dim=1),
+    Case("5d_first",    T(3, 2, 1, 2, 3), dim=-5),
 ]
-MORE_ALONG = [
-    Case("columns",             T(6, 5),              dim=0),
-    Case("size_1_dim",          T(3, 1, 5),           dim=1),
-    Case("5d_last",             T(2, 3, 2, 2, 3),     dim=-1),
-    Case("6d_middle",           T(2, 2, 3, 1, 2, 2),  dim=2),
-]
-LONG = [
-    Case("length_33",           T(33, 5),             dim=0),
-    Case("length_1025",         T(2, 1025),           dim=-1),
-]
-MORE_LONG = [
-    Case("vector",              T(67),                dim=0),
-    Case("middle_513",          T(2, 513, 3),         dim=1),
-    Case("batch_1025",          T(1025, 3),           dim=1),
-]
-HUGE = [
-    Case("length_65537",        T(1, 65537),          dim=1).only(TILED),
-    Case("batch_65537",         T(65537, 2),          dim=1).only(torch.float32),
-]
-BAD_DIM = [
-    Case("bad_dim",             T(2, 3),              dim=2).raises(IndexError),
-]
-EMPTY_DIM = [
-    Case("empty_dim",           T(3, 0),              dim=1),
-]
-
 # For reductions alone.
-KEEPDIM = [
-    Case("keepdim",             T(2, 3, 5),           dim=-2, keepdim=True),
+REDUCED_DIM = [
+    Case("rows",        T(5, 7),          dim=1).exhaustive(),
+    Case("0d",          T(),              dim=0),
+    Case("empty_batch", T(0, 3),          dim=1),
+    Case("4d_channels", T(2, 3, 4, 5),    dim=1),
+    Case("5d_first",    T(3, 2, 1, 2, 3), dim=-5),
+    Case("keepdim",     T(2, 3, 5),       dim=-2, keepdim=True),
+    Case("length_33",   T(33, 5),         dim=0),
+    Case("length_1025", T(2, 1025),       dim=-1),
+    Case("bad_dim",     T(2, 3),          dim=2).raises(IndexError),
 ]
-MORE_KEEPDIM = [
-    Case("0d_keepdim",          T(),                  dim=-1, keepdim=True),
-    Case("4d_keepdim",          T(2, 5, 3, 2),        dim=2, keepdim=True),
-    Case("empty_inner_keepdim", T(2, 3, 0),           dim=0, keepdim=True),
-]
-WHOLE = [
-    Case("whole",               T(3, 5)),
-    Case("whole_0d",            T()),
-]
-MORE_WHOLE = [
-    Case("whole_5d",            T(2, 3, 1, 2, 3)),
-    Case("whole_1025",          T(1025)),
-]
-SEVERAL = [
-    Case("plane",               T(2, 3, 4, 5),        dim=(-2, -1), keepdim=True),
-    Case("apart_unordered",     T(3, 2, 5),           dim=(2, 0)),
-    Case("repeated_dim",        T(2, 3),              dim=(1, -1)).raises(RuntimeError),
-]
-MORE_SEVERAL = [
-    Case("all_but_channels",    T(2, 3, 4, 5),        dim=(0, 2, 3)),
-    Case("every_dim",           T(3, 5),              dim=(0, 1), keepdim=True),
-    Case("no_dims",             T(3, 5),              dim=()),
-    Case("6d_alternate",        T(2, 2, 3, 2, 1, 2),  dim=(1, 3, 5)),
-    Case("one_bad_dim",         T(2, 3),              dim=(0, -3)).raises(IndexError),
-]
-# Reducing no elements gives the identity, or is refused where there is none.
-IDENTITY = [
-    *EMPTY_DIM,
-    Case("whole_empty",         T(0, 3)),
-]
-NO_IDENTITY = [
-    Case("empty_dim",           T(3, 0),              dim=1).raises(IndexError),
-]
-WHOLE_NO_IDENTITY = [
-    Case("whole_empty",         T(0, 3)).raises(RuntimeError, IndexError),
+REDUCED_DIM_TO_65537 = [
+    Case("rows",                T(5, 7),             dim=1).exhaustive(),
+    Case("0d",                  T(),                 dim=0),
+    Case("empty_batch",         T(0, 3),             dim=1),
+    Case("4d_channels",         T(2, 3, 4, 5),       dim=1),
+    Case("5d_first",            T(3, 2, 1, 2, 3),    dim=-5),
+    Case("keepdim",             T(2, 3, 5),          dim=-2, keepdim=True),
+    Case("length_33",           T(33, 5),            dim=0),
+    Case("length_1025",         T(2, 1025),          dim=-1),
+    Case("bad_dim",             T(2, 3),             dim=2).raises(IndexError),
+    Case("columns",             T(6, 5),             dim=0),
+    Case("size_1_dim",          T(3, 1, 5),          dim=1),
+    Case("5d_last",             T(2, 3, 2, 2, 3),    dim=-1),
+    Case("6d_middle",           T(2, 2, 3, 1, 2, 2), dim=2),
+    Case("0d_keepdim",          T(),                 dim=-1, keepdim=True),
+    Case("4d_keepdim",          T(2, 5, 3, 2),       dim=2, keepdim=True),
+    Case("empty_inner_keepdim", T(2, 3, 0),          dim=0, keepdim=True),
+    Case("vector",              T(67),               dim=0),
+    Case("middle_513",          T(2, 513, 3),        dim=1),
+    Case("batch_1025",          T(1025, 3),          dim=1),
+    Case("length_65537",        T(1, 65537),         dim=1).only(TILED),
+    Case("batch_65537",         T(65537, 2),         dim=1).only(torch.float32),
 ]
 # fmt: on
-
-BRIEF = ALONG + KEEPDIM + LONG + BAD_DIM
-DEEP = BRIEF + MORE_ALONG + MORE_KEEPDIM + MORE_LONG

@@ -8,7 +8,6 @@ import torch
 from opinfo import FLOATS, INTS, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS
-from ._reductions import within
 
 
 def quarters(*shape: int) -> T:
@@ -48,7 +47,7 @@ HISTC = [
     Case("reversed_range",    T(3),                   min=2, max=1).raises(RuntimeError),
     Case("infinite_range",    T(values=[1, inf])).raises(RuntimeError),
 ]
-HISTOGRAM = within(FULL_FLOATS, [
+HISTOGRAM = [
     Case("range",             quarters(67),           8, range=(-2, 2)).exhaustive(),
     Case("range_of_data",     T(values=[1, 2, 2, 3.5, 5]), 4),
     Case("edges",             quarters(3, 7),         T(values=[-3, -1, 0, 0.5, 4])),
@@ -57,8 +56,8 @@ HISTOGRAM = within(FULL_FLOATS, [
     Case("all_equal",         T(5, values=2),         3),
     Case("empty",             T(0),                   4),
     Case("no_bins",           T(3),                   0).raises(RuntimeError),
-])
-HISTOGRAMDD = within(FULL_FLOATS, [
+]
+HISTOGRAMDD = [
     Case("range",             quarters(37, 2),        [4, 2], range=[-2, 2, -4, 4]).exhaustive(),
     Case("range_of_data",     T(values=[[0, 1], [1, 5], [4, 2]]), 2),
     Case("edges",             quarters(3, 5, 2),      [T(values=[-3, 0, 4]), T(values=[-4, -1, 1, 2])]),
@@ -66,17 +65,18 @@ HISTOGRAMDD = within(FULL_FLOATS, [
          density=True),
     Case("empty",             T(0, 2),                [2, 3]),
     Case("too_few_bins",      T(5, 3),                [2, 2]).raises(RuntimeError),
-])
+]
 
 NO_GRADIENT = {"backward": "torch defines no derivative"}
 
+# `row.only` keeps out dtypes that an operator accepts only where it has nothing to do, as on a 0-dim tensor.
 RECORDS = [
-    OpInfo(
-        "bincount", cases=BINCOUNT, dtypes=INTS, accuracy="accumulated",
-        oracle=lambda x, weights=None, minlength=0: np.bincount(x.astype(np.int64), weights, minlength),
-    ),
-    OpInfo("histc",       cases=HISTC,       dtypes=FLOATS,      without=NO_GRADIENT),
-    OpInfo("histogram",   cases=HISTOGRAM,   dtypes=FULL_FLOATS, without=NO_GRADIENT, accuracy="accumulated"),
-    OpInfo("histogramdd", cases=HISTOGRAMDD, dtypes=FULL_FLOATS, without=NO_GRADIENT, accuracy="accumulated"),
+    OpInfo("bincount",    cases=BINCOUNT,                                       dtypes=INTS, accuracy="accumulated",
+           oracle=lambda x, weights=None, minlength=0: np.bincount(x.astype(np.int64), weights, minlength)),
+    OpInfo("histc",       cases=HISTC,                                          dtypes=FLOATS, without=NO_GRADIENT),
+    OpInfo("histogram",   cases=[row.only(FULL_FLOATS) for row in HISTOGRAM],
+           dtypes=FULL_FLOATS, accuracy="accumulated", without=NO_GRADIENT),
+    OpInfo("histogramdd", cases=[row.only(FULL_FLOATS) for row in HISTOGRAMDD],
+           dtypes=FULL_FLOATS, accuracy="accumulated", without=NO_GRADIENT),
 ]
 # fmt: on

@@ -1,61 +1,61 @@
 """The reductions, scans and normalisations of `torch.masked`, on dense tensors."""
 
-from typing import Any
-
 import torch
 
-from opinfo import ALL, BOOL, FLOATS, Case, OpInfo, T
+from opinfo import BOOL, FLOATS, Case, OpInfo, T
 
 from ._dtypes import INEXACT, NUMBERS, REAL
-from ._reductions import within
 
 # Every row and column keeps two elements: what a slice with none reduces to is undefined.
 MASK = T(values=[[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]], dtype=torch.bool)
 ANY_MASK = T(3, 4, dtype=torch.bool)
 
-
 # fmt: off
-def masked(*args: Any, **options: Any) -> list[Case]:
-    """`args` come between the input and `dim`, and `options` go to one row."""
-    return [
-        Case("rows",           T(3, 4),    *args, 1, mask=MASK).exhaustive(),
-        Case("broadcast_mask", T(2, 3, 4), *args, -2, mask=MASK, **options),
-    ]
+REDUCTION = [
+    Case("rows",           T(3, 4),    1, mask=MASK).exhaustive(),
+    Case("broadcast_mask", T(2, 3, 4), -2, mask=MASK, keepdim=True),
+]
+MOMENT = [
+    Case("rows",           T(3, 4),    1, mask=MASK).exhaustive(),
+    Case("broadcast_mask", T(2, 3, 4), -2, mask=MASK, keepdim=True, correction=0),
+]
+NORM = [
+    Case("rows",           T(3, 4),    3, 1, mask=MASK).exhaustive(),
+    Case("broadcast_mask", T(2, 3, 4), 3, -2, mask=MASK, keepdim=True),
+]
+SAME_SHAPE = [
+    Case("rows",           T(3, 4),    1, mask=MASK).exhaustive(),
+    Case("broadcast_mask", T(2, 3, 4), -2, mask=MASK),
+]
+NORMALIZE = [
+    Case("rows",           T(3, 4),    2, 1, mask=MASK).exhaustive(),
+    Case("broadcast_mask", T(2, 3, 4), 2, -2, mask=MASK, eps=0.001),
+]
+LOGADDEXP = [
+    Case("both_masks", T(3, 4), T(3, 4), input_mask=MASK, other_mask=ANY_MASK).exhaustive(),
+]
 
-
-TABLES: list[tuple[str, list[Case], frozenset[torch.dtype]]] = [
-    ("sum",         masked(keepdim=True),                ALL),
-    ("prod",        masked(keepdim=True),                ALL),
-    ("mean",        masked(keepdim=True),                INEXACT),
-    ("var",         masked(keepdim=True, correction=0),  NUMBERS),
-    ("std",         masked(keepdim=True, correction=0),  NUMBERS),
-    ("logsumexp",   masked(keepdim=True),                NUMBERS),
-    ("norm",        masked(3, keepdim=True),             INEXACT),
-    ("cumsum",      masked(),                            NUMBERS),
-    ("cumprod",     masked(),                            NUMBERS),
-    ("softmax",     masked(),                            FLOATS),
-    ("softmin",     masked(),                            FLOATS),
-    ("log_softmax", masked(),                            FLOATS),
-    ("normalize",   masked(2, eps=0.001),                INEXACT),
+# `row.only` keeps out dtypes that an operator accepts only where it has nothing to do, as on a 0-dim tensor.
+RECORDS = [
+    OpInfo("masked.sum",         cases=REDUCTION,  accuracy="accumulated"),
+    OpInfo("masked.prod",        cases=REDUCTION,  accuracy="accumulated"),
+    OpInfo("masked.mean",        cases=REDUCTION,  dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("masked.var",         cases=MOMENT,     dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("masked.std",         cases=MOMENT,     dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("masked.logsumexp",   cases=REDUCTION,  dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("masked.norm",        cases=NORM,       dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("masked.cumsum",      cases=SAME_SHAPE, dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("masked.cumprod",     cases=SAME_SHAPE, dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("masked.softmax",     cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("masked.softmin",     cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("masked.log_softmax", cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("masked.normalize",   cases=NORMALIZE,  dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("masked.amax",        cases=REDUCTION,  dtypes=REAL - BOOL),
+    OpInfo("masked.amin",        cases=REDUCTION,  dtypes=REAL - BOOL),
+    OpInfo("masked.argmax",      cases=REDUCTION,  dtypes=REAL - BOOL),
+    OpInfo("masked.argmin",      cases=REDUCTION,  dtypes=REAL - BOOL),
+    OpInfo("masked.median",      cases=[row.only(REAL - BOOL) for row in REDUCTION], dtypes=REAL - BOOL,
+           without={"backward": "no index tells which of several equal elements takes the gradient"}),
+    OpInfo("masked.logaddexp",   cases=LOGADDEXP,  dtypes=FLOATS, accuracy="accumulated"),
 ]
 # fmt: on
-
-RECORDS = [
-    *(OpInfo(f"masked.{name}", cases=cases, dtypes=dtypes, accuracy="accumulated") for name, cases, dtypes in TABLES),
-    *(
-        OpInfo(f"masked.{name}", cases=masked(keepdim=True), dtypes=REAL - BOOL)
-        for name in ("amax", "amin", "argmax", "argmin")
-    ),
-    OpInfo(
-        "masked.median",
-        cases=within(REAL - BOOL, masked(keepdim=True)),
-        dtypes=REAL - BOOL,
-        without={"backward": "no index tells which of several equal elements takes the gradient"},
-    ),
-    OpInfo(
-        "masked.logaddexp",
-        cases=[Case("both_masks", T(3, 4), T(3, 4), input_mask=MASK, other_mask=ANY_MASK).exhaustive()],
-        dtypes=FLOATS,
-        accuracy="accumulated",
-    ),
-]

@@ -8,9 +8,8 @@ import torch
 
 from opinfo import BOOL, FLOATS, HALVES, INTS, Case, OpInfo, T
 
-from . import _reductions as rows
-from ._dtypes import INEXACT, NUMBERS, REAL
-from ._reductions import few_values, in_int64, near_one, picked, within
+from ._dtypes import INEXACT, NUMBERS, REAL, TILED
+from ._reductions import ALONG_DIM, few_values, in_int64, near_one, picked
 
 
 def scanning(function: Any) -> Any:
@@ -41,48 +40,70 @@ def increasing(x: torch.Tensor) -> torch.Tensor:
     return (x.real % 2 + 1).cumsum(-1)
 
 
-def calculus(name: str, cases: list[Case], dtypes: frozenset[torch.dtype]) -> OpInfo:
-    wrapping = dict.fromkeys(["extreme", "wide", "ties", "mixed"], "integers wrap round before they are divided")
-    return OpInfo(name, cases=cases, dtypes=dtypes, accuracy="accumulated", domain=(-4, 4), without=wrapping)
-
-
 COORDINATES = T(5, make=increasing, grad=False)
-SCAN = rows.ALONG + rows.EMPTY_DIM + rows.BAD_DIM
+WRAPPING = dict.fromkeys(["extreme", "wide", "ties", "mixed"], "integers wrap round before they are divided")
 
 # fmt: off
 CUMSUM = [
-    *SCAN, *rows.MORE_ALONG, *rows.LONG, *rows.MORE_LONG, *rows.HUGE,
-    Case("0d_negative_dim",    T(),                          dim=-1),
-    Case("4d_height",          T(2, 3, 5, 2),                dim=-2),
-    Case("positive_4099",      T(4099, low=0.5, high=1),     dim=0).only(HALVES, torch.float32),
-    Case("as_float32",         T(3, 37),                     dim=1, dtype=torch.float32).only(REAL),
-    Case("columns_32769",      T(32769, 2),                  dim=0).only(torch.float32),
-    Case("as_float16",         T(5, 3),                      dim=0, dtype=torch.float16).only(FLOATS),
-    Case("as_int32",           T(3, 5),                      dim=1, dtype=torch.int32).only(INTS, BOOL),
-    Case("wraps_in_int8",      T(67),                        dim=0, dtype=torch.int8).only(INTS),
-    Case("truncates_first",    T(3, 5, low=-4, grad=False),  dim=1, dtype=torch.int64).only(FLOATS),
-    Case("past_2_24",          T(2**24 + 3, low=0, high=3),  dim=0).only(torch.int32).large(),
+    *ALONG_DIM,
+    Case("empty_dim",       T(3, 0),             dim=1),
+    Case("bad_dim",         T(2, 3),             dim=2).raises(IndexError),
+    Case("columns",         T(6, 5),             dim=0),
+    Case("size_1_dim",      T(3, 1, 5),          dim=1),
+    Case("5d_last",         T(2, 3, 2, 2, 3),    dim=-1),
+    Case("6d_middle",       T(2, 2, 3, 1, 2, 2), dim=2),
+    Case("length_33",       T(33, 5),            dim=0),
+    Case("length_1025",     T(2, 1025),          dim=-1),
+    Case("vector",          T(67),               dim=0),
+    Case("middle_513",      T(2, 513, 3),        dim=1),
+    Case("batch_1025",      T(1025, 3),          dim=1),
+    Case("length_65537",    T(1, 65537),         dim=1).only(TILED),
+    Case("batch_65537",     T(65537, 2),         dim=1).only(torch.float32),
+    Case("0d_negative_dim", T(),                 dim=-1),
+    Case("4d_height",       T(2, 3, 5, 2),       dim=-2),
+    Case("positive_4099",   T(4099, low=0.5, high=1), dim=0).only(HALVES, torch.float32),
+    Case("as_float32",      T(3, 37),            dim=1, dtype=torch.float32).only(REAL),
+    Case("columns_32769",   T(32769, 2),         dim=0).only(torch.float32),
+    Case("as_float16",      T(5, 3),             dim=0, dtype=torch.float16).only(FLOATS),
+    Case("as_int32",        T(3, 5),             dim=1, dtype=torch.int32).only(INTS, BOOL),
+    Case("wraps_in_int8",   T(67),               dim=0, dtype=torch.int8).only(INTS),
+    Case("truncates_first", T(3, 5, low=-4, grad=False), dim=1, dtype=torch.int64).only(FLOATS),
+    Case("past_2_24",       T(2**24 + 3, low=0, high=3), dim=0).only(torch.int32).large(),
 ]
 CUMPROD = [
-    *SCAN, *rows.MORE_ALONG,
-    Case("length_33",          T(33, 5, make=near_one),      dim=0).only(INEXACT),
-    Case("length_1025",        T(2, 1025, make=near_one),    dim=1).only(INEXACT),
-    Case("signs_1025",         T(1025, make=lambda x: x % 2 * 2 - 1), dim=0).only(INTS),
+    *ALONG_DIM,
+    Case("empty_dim",   T(3, 0),                   dim=1),
+    Case("bad_dim",     T(2, 3),                   dim=2).raises(IndexError),
+    Case("columns",     T(6, 5),                   dim=0),
+    Case("size_1_dim",  T(3, 1, 5),                dim=1),
+    Case("5d_last",     T(2, 3, 2, 2, 3),          dim=-1),
+    Case("6d_middle",   T(2, 2, 3, 1, 2, 2),       dim=2),
+    Case("length_33",   T(33, 5, make=near_one),   dim=0).only(INEXACT),
+    Case("length_1025", T(2, 1025, make=near_one), dim=1).only(INEXACT),
+    Case("signs_1025",  T(1025, make=lambda x: x % 2 * 2 - 1), dim=0).only(INTS),
     # The gradient takes another formula before, at and after the first zero.
-    Case("zeros",              T(values=[[2, 3, 4, 1], [2, 0, 3, 2], [0, 5, 0, 2]]), dim=1),
-    Case("as_float32",         T(3, 4),                      dim=1, dtype=torch.float32).only(REAL),
-    Case("as_int32",           T(3, 4),                      dim=0, dtype=torch.int32).only(INTS, BOOL),
+    Case("zeros",       T(values=[[2, 3, 4, 1], [2, 0, 3, 2], [0, 5, 0, 2]]), dim=1),
+    Case("as_float32",  T(3, 4),                   dim=1, dtype=torch.float32).only(REAL),
+    Case("as_int32",    T(3, 4),                   dim=0, dtype=torch.int32).only(INTS, BOOL),
 ]
-CUMMAX = within(REAL, [
-    *SCAN, *rows.LONG,
-    Case("size_1_dim",         T(3, 1, 5),                   dim=1),
-    Case("ties",               T(2, 67, make=few_values),    dim=1),
-    Case("infinite_start",     T(values=[[-inf, -inf, 1, nan, 2], [inf, inf, 1, nan, nan]]), dim=1).only(FLOATS),
-])
+CUMMAX = [
+    *ALONG_DIM,
+    Case("empty_dim",      T(3, 0),    dim=1),
+    Case("bad_dim",        T(2, 3),    dim=2).raises(IndexError),
+    Case("length_33",      T(33, 5),   dim=0),
+    Case("length_1025",    T(2, 1025), dim=-1),
+    Case("size_1_dim",     T(3, 1, 5), dim=1),
+    Case("ties",           T(2, 67, make=few_values), dim=1),
+    Case("infinite_start", T(values=[[-inf, -inf, 1, nan, 2], [inf, inf, 1, nan, nan]]), dim=1).only(FLOATS),
+]
 LOGCUMSUMEXP = [
-    *SCAN, *rows.LONG,
-    Case("infinities",         T(values=[[-inf, -inf, 1], [inf, inf, 1], [1, -inf, inf]]), dim=1).only(FLOATS),
-    Case("far_apart",          T(values=[-1000, -999, 0, 1000, -5], grad=False), dim=0).only(FLOATS),
+    *ALONG_DIM,
+    Case("empty_dim",   T(3, 0),    dim=1),
+    Case("bad_dim",     T(2, 3),    dim=2).raises(IndexError),
+    Case("length_33",   T(33, 5),   dim=0),
+    Case("length_1025", T(2, 1025), dim=-1),
+    Case("infinities",  T(values=[[-inf, -inf, 1], [inf, inf, 1], [1, -inf, inf]]), dim=1).only(FLOATS),
+    Case("far_apart",   T(values=[-1000, -999, 0, 1000, -5], grad=False), dim=0).only(FLOATS),
 ]
 DIFF = [
     Case("rows",               T(3, 7)).exhaustive(),
@@ -113,14 +134,23 @@ TRAPEZOID = [
     Case("empty_batch",        T(0, 3)),
 ]
 
+# `row.only` keeps out dtypes that an operator accepts only where it has nothing to do, as on a 0-dim tensor.
 RECORDS = [
-    OpInfo("cumsum",       cases=CUMSUM,       accuracy="accumulated", oracle=scanning(np.cumsum)),
-    OpInfo("cumprod",      cases=CUMPROD,      accuracy="accumulated", oracle=scanning(np.cumprod)),
-    OpInfo("logcumsumexp", cases=LOGCUMSUMEXP, accuracy="accumulated", dtypes=INEXACT),
-    OpInfo("cummax",       cases=CUMMAX, dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.maximum)),
-    OpInfo("cummin",       cases=CUMMAX, dtypes=REAL, invariants=seen_so_far, oracle=running_extremum(np.minimum)),
-    OpInfo("diff",         cases=DIFF,         accuracy="accumulated"),
-    calculus("gradient", GRADIENT, NUMBERS - {torch.uint8}),
-    *(calculus(name, TRAPEZOID, NUMBERS) for name in ("trapezoid", "trapz", "cumulative_trapezoid")),
+    OpInfo("cumsum",               cases=CUMSUM,       accuracy="accumulated", oracle=scanning(np.cumsum)),
+    OpInfo("cumprod",              cases=CUMPROD,      accuracy="accumulated", oracle=scanning(np.cumprod)),
+    OpInfo("logcumsumexp",         cases=LOGCUMSUMEXP, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("cummax",               cases=[row.only(REAL) for row in CUMMAX], dtypes=REAL,
+           oracle=running_extremum(np.maximum), invariants=seen_so_far),
+    OpInfo("cummin",               cases=[row.only(REAL) for row in CUMMAX], dtypes=REAL,
+           oracle=running_extremum(np.minimum), invariants=seen_so_far),
+    OpInfo("diff",                 cases=DIFF,         accuracy="accumulated"),
+    OpInfo("gradient",             cases=GRADIENT,     dtypes=NUMBERS - {torch.uint8}, accuracy="accumulated",
+           domain=(-4, 4), without=WRAPPING),
+    OpInfo("trapezoid",            cases=TRAPEZOID,    dtypes=NUMBERS, accuracy="accumulated",
+           domain=(-4, 4), without=WRAPPING),
+    OpInfo("trapz",                cases=TRAPEZOID,    dtypes=NUMBERS, accuracy="accumulated",
+           domain=(-4, 4), without=WRAPPING),
+    OpInfo("cumulative_trapezoid", cases=TRAPEZOID,    dtypes=NUMBERS, accuracy="accumulated",
+           domain=(-4, 4), without=WRAPPING),
 ]
 # fmt: on

@@ -9,7 +9,7 @@ import torch
 from opinfo import BOOL, COMPLEX, FLOATS, Case, OpInfo, T
 
 from ._dtypes import REAL, TILED
-from ._reductions import few_values, only_last, with_zeros, within
+from ._reductions import few_values, only_last, with_zeros
 
 
 def ascending(*shape: int) -> T:
@@ -139,18 +139,19 @@ NONZERO_STATIC = [
 
 NO_GRADIENT = {"backward": "torch defines no derivative"}
 
+# `row.only` keeps out dtypes that an operator accepts only where it has nothing to do, as on a 0-dim tensor.
 RECORDS = [
-    OpInfo("searchsorted", cases=within(REAL - BOOL, SEARCHSORTED), dtypes=REAL - BOOL, oracle=numpy_searchsorted),
-    OpInfo(
-        "bucketize", cases=within(REAL - BOOL, BUCKETIZE), dtypes=REAL - BOOL,
-        oracle=lambda x, boundaries, **options: numpy_searchsorted(boundaries, x, **options),
-    ),
-    OpInfo("unique",             cases=DISTINCT, dtypes=REAL, without=NO_GRADIENT),
-    OpInfo("unique", variant="unsorted", cases=UNSORTED, dtypes=REAL, without=NO_GRADIENT, invariants=in_any_order),
-    OpInfo("unique_consecutive", cases=DISTINCT, dtypes=REAL, without=NO_GRADIENT),
-    OpInfo("isin",               cases=ISIN, dtypes=REAL - BOOL, oracle=numpy_isin),
-    OpInfo("argwhere",           cases=ARGWHERE, oracle=np.argwhere),
-    OpInfo("nonzero",            cases=ARGWHERE + NONZERO, oracle=numpy_nonzero),
-    OpInfo("nonzero_static",     cases=NONZERO_STATIC),
+    OpInfo("searchsorted",               cases=[row.only(REAL - BOOL) for row in SEARCHSORTED], dtypes=REAL - BOOL,
+           oracle=numpy_searchsorted),
+    OpInfo("bucketize",                  cases=[row.only(REAL - BOOL) for row in BUCKETIZE], dtypes=REAL - BOOL,
+           oracle=lambda x, boundaries, **options: numpy_searchsorted(boundaries, x, **options)),
+    OpInfo("unique",                     cases=DISTINCT,           dtypes=REAL, without=NO_GRADIENT),
+    OpInfo("unique", variant="unsorted", cases=UNSORTED,           dtypes=REAL,
+           invariants=in_any_order, without=NO_GRADIENT),
+    OpInfo("unique_consecutive",         cases=DISTINCT,           dtypes=REAL, without=NO_GRADIENT),
+    OpInfo("isin",                       cases=ISIN,               dtypes=REAL - BOOL, oracle=numpy_isin),
+    OpInfo("argwhere",                   cases=ARGWHERE,           oracle=np.argwhere),
+    OpInfo("nonzero",                    cases=ARGWHERE + NONZERO, oracle=numpy_nonzero),
+    OpInfo("nonzero_static",             cases=NONZERO_STATIC),
 ]
 # fmt: on

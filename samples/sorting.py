@@ -8,9 +8,8 @@ import torch
 
 from opinfo import BOOL, FLOATS, Case, OpInfo, T
 
-from . import _reductions as rows
 from ._dtypes import FULL_FLOATS, REAL, TILED
-from ._reductions import few_values, picked, within
+from ._reductions import ALONG_DIM, REDUCED_DIM, few_values, picked
 
 Tensors = tuple[torch.Tensor, ...]
 
@@ -64,12 +63,20 @@ def any_mode(result: Tensors, x: torch.Tensor, dim: int = -1, **_: Any) -> Tenso
 
 # fmt: off
 SORT = [
-    *rows.ALONG, *rows.LONG, *rows.EMPTY_DIM, *rows.BAD_DIM,
-    Case("default_dim",         T(2, 17)),
-    Case("size_1_dim",          T(3, 1, 5),                  dim=1),
-    Case("descending",          T(37, 3),                    dim=0, descending=True),
-    Case("6d_descending",       T(2, 1, 2, 2, 2, 3),         dim=-1, descending=True),
-    Case("descending_4099",     T(4099),                     descending=True),
+    *ALONG_DIM,
+    Case("length_33",       T(33, 5),   dim=0),
+    Case("length_1025",     T(2, 1025), dim=-1),
+    Case("empty_dim",       T(3, 0),    dim=1),
+    Case("bad_dim",         T(2, 3),    dim=2).raises(IndexError),
+    Case("default_dim",     T(2, 17)),
+    Case("size_1_dim",      T(3, 1, 5), dim=1),
+    Case("descending",      T(37, 3),   dim=0, descending=True),
+    Case("6d_descending",   T(2, 1, 2, 2, 2, 3), dim=-1, descending=True),
+    Case("descending_4099", T(4099),    descending=True),
+]
+SORT_65537 = [
+    Case("length_65537", T(1, 65537), dim=1).only(TILED),
+    Case("batch_65537",  T(65537, 2), dim=1).only(torch.float32),
 ]
 STABLE = [
     Case("rows",                T(3, 23),                    stable=True).exhaustive(),
@@ -125,21 +132,27 @@ KTHVALUE = [
     Case("empty_dim",           T(2, 0),                     k=1).raises(IndexError),
 ]
 MEDIAN_ALONG = [
-    *rows.BRIEF, *rows.NO_IDENTITY,
-    Case("even_length",         T(6, 3),                     dim=0),
-    Case("some_and_all_nan",    T(values=[[4, nan, 2, 1], [nan, nan, nan, nan], [nan, 5, 3, nan]]), dim=1).only(FLOATS),
+    *REDUCED_DIM,
+    Case("empty_dim",        T(3, 0), dim=1).raises(IndexError),
+    Case("even_length",      T(6, 3), dim=0),
+    Case("some_and_all_nan", T(values=[[4, nan, 2, 1], [nan, nan, nan, nan], [nan, 5, 3, nan]]), dim=1).only(FLOATS),
 ]
 MEDIAN = [
-    Case("vector",              T(67)).exhaustive(),
-    *rows.WHOLE, *rows.MORE_WHOLE,
-    Case("all_nan",             T(3, values=nan)).only(FLOATS),
-    Case("empty",               T(0, 3)).only(FLOATS),
+    Case("vector",     T(67)).exhaustive(),
+    Case("whole",      T(3, 5)),
+    Case("whole_0d",   T()),
+    Case("whole_5d",   T(2, 3, 1, 2, 3)),
+    Case("whole_1025", T(1025)),
+    Case("all_nan",    T(3, values=nan)).only(FLOATS),
+    Case("empty",      T(0, 3)).only(FLOATS),
 ]
 MODE = [
-    *rows.ALONG, *rows.KEEPDIM, *rows.NO_IDENTITY,
-    Case("default_dim",         T(values=[[1, 2, 2, 3], [5, 0, 5, 5]])),
-    Case("repeats",             T(37, 3, make=few_values),   dim=0),
-    Case("repeats_2051",        T(2, 2051, make=few_values), dim=1),
+    *ALONG_DIM,
+    Case("keepdim",      T(2, 3, 5),                  dim=-2, keepdim=True),
+    Case("empty_dim",    T(3, 0),                     dim=1).raises(IndexError),
+    Case("default_dim",  T(values=[[1, 2, 2, 3], [5, 0, 5, 5]])),
+    Case("repeats",      T(37, 3, make=few_values),   dim=0),
+    Case("repeats_2051", T(2, 2051, make=few_values), dim=1),
 ]
 QUANTILE = [
     Case("rows",                T(5, 7),                     0.3, dim=1).exhaustive(),
@@ -161,23 +174,24 @@ UNORDERED = dict.fromkeys(["nan", "special"], "NaN equals nothing, so it has no 
 TIED = dict.fromkeys(["expanded"], "which of several equal elements takes the gradient is open")
 NO_INDICES = {"backward": "no index tells which of several equal elements takes the gradient"}
 
+# `row.only` keeps out dtypes that an operator accepts only where it has nothing to do, as on a 0-dim tensor.
 RECORDS = [
-    OpInfo("sort",      cases=SORT + rows.HUGE, dtypes=REAL, oracle=numpy_sort, invariants=sorted_by_its_indices),
-    OpInfo("argsort",   cases=SORT,     dtypes=REAL, oracle=numpy_argsort, invariants=any_order_of_ties),
-    OpInfo("sort",      cases=STABLE,   dtypes=REAL, oracle=numpy_sort, variant="stable", signed_zeros=True),
-    OpInfo("argsort",   cases=STABLE,   dtypes=REAL, oracle=numpy_argsort, variant="stable"),
-    OpInfo("msort",     cases=MSORT,    dtypes=REAL, oracle=lambda x: np.sort(x, 0), without=NO_INDICES),
-    OpInfo("topk",      cases=TOPK,     dtypes=REAL - BOOL, oracle=numpy_topk, invariants=any_top),
-    OpInfo("kthvalue",  cases=within(REAL - BOOL, KTHVALUE), dtypes=REAL - BOOL, invariants=any_index),
-    OpInfo("mode",      cases=within(REAL, MODE), dtypes=REAL, invariants=any_mode, without=UNORDERED),
-    *(OpInfo(name,      cases=MEDIAN,   dtypes=REAL - BOOL, variant="whole") for name in ("median", "nanmedian")),
-    *(
-        OpInfo(name,    cases=MEDIAN_ALONG, dtypes=REAL - BOOL, variant="dim", invariants=any_index)
-        for name in ("median", "nanmedian")
-    ),
-    *(
-        OpInfo(name,    cases=QUANTILE, dtypes=FULL_FLOATS, accuracy="accumulated", without=TIED)
-        for name in ("quantile", "nanquantile")
-    ),
+    OpInfo("sort",                       cases=SORT + SORT_65537, dtypes=REAL,
+           oracle=numpy_sort, invariants=sorted_by_its_indices),
+    OpInfo("argsort",                    cases=SORT, dtypes=REAL, oracle=numpy_argsort, invariants=any_order_of_ties),
+    OpInfo("sort", variant="stable",     cases=STABLE, dtypes=REAL, signed_zeros=True, oracle=numpy_sort),
+    OpInfo("argsort", variant="stable",  cases=STABLE, dtypes=REAL, oracle=numpy_argsort),
+    OpInfo("msort",                      cases=MSORT, dtypes=REAL, oracle=lambda x: np.sort(x, 0), without=NO_INDICES),
+    OpInfo("topk",                       cases=TOPK, dtypes=REAL - BOOL, oracle=numpy_topk, invariants=any_top),
+    OpInfo("kthvalue",                   cases=[row.only(REAL - BOOL) for row in KTHVALUE], dtypes=REAL - BOOL,
+           invariants=any_index),
+    OpInfo("mode",                       cases=[row.only(REAL) for row in MODE], dtypes=REAL,
+           invariants=any_mode, without=UNORDERED),
+    OpInfo("median", variant="whole",    cases=MEDIAN, dtypes=REAL - BOOL),
+    OpInfo("nanmedian", variant="whole", cases=MEDIAN, dtypes=REAL - BOOL),
+    OpInfo("median", variant="dim",      cases=MEDIAN_ALONG, dtypes=REAL - BOOL, invariants=any_index),
+    OpInfo("nanmedian", variant="dim",   cases=MEDIAN_ALONG, dtypes=REAL - BOOL, invariants=any_index),
+    OpInfo("quantile",                   cases=QUANTILE, dtypes=FULL_FLOATS, accuracy="accumulated", without=TIED),
+    OpInfo("nanquantile",                cases=QUANTILE, dtypes=FULL_FLOATS, accuracy="accumulated", without=TIED),
 ]
 # fmt: on

@@ -6,23 +6,32 @@ import torch
 
 from opinfo import COMPLEX, FLOATS, HALVES, Case, OpInfo, T, real_dtype
 
-from . import _reductions as rows
 from ._dtypes import INEXACT, NUMBERS
-from ._reductions import with_zeros
+from ._reductions import ALONG_DIM, REDUCED_DIM, with_zeros
 
 CONSTANT = "the variance of many equal values is only the rounding error of their mean"
 KINKED = {"expanded": "the deviation of equal values has no derivative"}
 
 # fmt: off
 MOMENTS = [
-    *rows.ALONG, *rows.KEEPDIM, *rows.BAD_DIM, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
-    *(row.without("expanded", reason=CONSTANT) for row in rows.LONG),
-    Case("population",          T(3, 5),             dim=1, correction=0, keepdim=True),
-    Case("fractional",          T(5, 3),             dim=0, correction=1.5),
-    Case("no_freedom_left",     T(2, 3),             dim=1, correction=5),
-    Case("biased",              T(3, 5),             dim=1, unbiased=False),
+    *ALONG_DIM,
+    Case("keepdim",         T(2, 3, 5),    dim=-2, keepdim=True),
+    Case("bad_dim",         T(2, 3),       dim=2).raises(IndexError),
+    Case("whole",           T(3, 5)),
+    Case("whole_0d",        T()),
+    Case("plane",           T(2, 3, 4, 5), dim=(-2, -1), keepdim=True),
+    Case("apart_unordered", T(3, 2, 5),    dim=(2, 0)),
+    Case("repeated_dim",    T(2, 3),       dim=(1, -1)).raises(RuntimeError),
+    Case("empty_dim",       T(3, 0),       dim=1),
+    Case("whole_empty",     T(0, 3)),
+    Case("length_33",       T(33, 5),      dim=0).without("expanded", reason=CONSTANT),
+    Case("length_1025",     T(2, 1025),    dim=-1).without("expanded", reason=CONSTANT),
+    Case("population",      T(3, 5),       dim=1, correction=0, keepdim=True),
+    Case("fractional",      T(5, 3),       dim=0, correction=1.5),
+    Case("no_freedom_left", T(2, 3),       dim=1, correction=5),
+    Case("biased",          T(3, 5),       dim=1, unbiased=False),
 ]
-MORE_MOMENTS = [
+MOMENT_EDGES = [
     Case("size_1_dim",          T(3, 1, 5),          dim=1),
     Case("size_1_population",   T(3, 1, 5),          dim=1, correction=0),
     Case("all_but_channels",    T(2, 3, 4, 5),       dim=(0, 2, 3), correction=0),
@@ -36,32 +45,64 @@ MORE_MOMENTS = [
     Case("integer_input",       T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
 ]
 
-
-def norms(order: str) -> list[Case]:
-    """`order` is the keyword of the exponent."""
-    return [
-        *rows.BRIEF, *rows.WHOLE, *rows.SEVERAL, *rows.IDENTITY,
-        Case("order_0",             T(3, 5, make=with_zeros), **{order: 0}, dim=1),
-        Case("order_1",             T(2, 3, 4, 5),   **{order: 1}, dim=(1, 3), keepdim=True),
-        Case("order_3",             T(3, 5),         **{order: 3}, dim=0),
-        Case("order_half",          T(3, 5),         **{order: 0.5}, dim=1),
-        Case("order_minus_1",       T(3, 5),         **{order: -1}, dim=1),
-        Case("order_minus_2.5",     T(3, 5),         **{order: -2.5}),
-        Case("order_inf",           T(3, 37),        **{order: inf}, dim=1),
-        Case("order_minus_inf",     T(5, 3),         **{order: -inf}, dim=0, keepdim=True),
-        Case("size_1_order_0",      T(3, 1),         **{order: 0}, dim=1),
-        Case("size_1_order_3",      T(3, 1),         **{order: 3}, dim=1),
-        Case("whole_keepdim",       T(2, 3, 2),      keepdim=True),
-        Case("zero_row",            T(values=[[0, 0, 0], [3, 0, -4]]), dim=1),
-        Case("squares_past_float16", T(2, 67, low=200, high=400), dim=1).only(FLOATS),
-        Case("as_float32",          T(3, 5),         dim=1, dtype=torch.float32).only(HALVES, torch.float32),
-        Case("as_float64",          T(3, 5),         **{order: 1}, dtype=torch.float64).only(FLOATS),
-        Case("as_complex128",       T(3, 5),         dim=0, dtype=torch.complex128).only(COMPLEX),
-        Case("whole_65537",         T(65537)).only(torch.float16, torch.float32),
-        Case("empty_order_inf",     T(3, 0),         **{order: inf}, dim=1).raises(RuntimeError),
-        Case("integer_input",       T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
-    ]
-
+VECTOR_NORM = [
+    *REDUCED_DIM,
+    Case("whole",                T(3, 5)),
+    Case("whole_0d",             T()),
+    Case("plane",                T(2, 3, 4, 5), dim=(-2, -1), keepdim=True),
+    Case("apart_unordered",      T(3, 2, 5),    dim=(2, 0)),
+    Case("repeated_dim",         T(2, 3),       dim=(1, -1)).raises(RuntimeError),
+    Case("empty_dim",            T(3, 0),       dim=1),
+    Case("whole_empty",          T(0, 3)),
+    Case("order_0",              T(3, 5, make=with_zeros), ord=0, dim=1),
+    Case("order_1",              T(2, 3, 4, 5), ord=1, dim=(1, 3), keepdim=True),
+    Case("order_3",              T(3, 5),       ord=3, dim=0),
+    Case("order_half",           T(3, 5),       ord=0.5, dim=1),
+    Case("order_minus_1",        T(3, 5),       ord=-1, dim=1),
+    Case("order_minus_2.5",      T(3, 5),       ord=-2.5),
+    Case("order_inf",            T(3, 37),      ord=inf, dim=1),
+    Case("order_minus_inf",      T(5, 3),       ord=-inf, dim=0, keepdim=True),
+    Case("size_1_order_0",       T(3, 1),       ord=0, dim=1),
+    Case("size_1_order_3",       T(3, 1),       ord=3, dim=1),
+    Case("whole_keepdim",        T(2, 3, 2),    keepdim=True),
+    Case("zero_row",             T(values=[[0, 0, 0], [3, 0, -4]]), dim=1),
+    Case("squares_past_float16", T(2, 67, low=200, high=400), dim=1).only(FLOATS),
+    Case("as_float32",           T(3, 5),       dim=1, dtype=torch.float32).only(HALVES, torch.float32),
+    Case("as_float64",           T(3, 5),       ord=1, dtype=torch.float64).only(FLOATS),
+    Case("as_complex128",        T(3, 5),       dim=0, dtype=torch.complex128).only(COMPLEX),
+    Case("whole_65537",          T(65537)).only(torch.float16, torch.float32),
+    Case("empty_order_inf",      T(3, 0),       ord=inf, dim=1).raises(RuntimeError),
+    Case("integer_input",        T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
+]
+NORM = [
+    *REDUCED_DIM,
+    Case("whole",                T(3, 5)),
+    Case("whole_0d",             T()),
+    Case("plane",                T(2, 3, 4, 5), dim=(-2, -1), keepdim=True),
+    Case("apart_unordered",      T(3, 2, 5),    dim=(2, 0)),
+    Case("repeated_dim",         T(2, 3),       dim=(1, -1)).raises(RuntimeError),
+    Case("empty_dim",            T(3, 0),       dim=1),
+    Case("whole_empty",          T(0, 3)),
+    Case("order_0",              T(3, 5, make=with_zeros), p=0, dim=1),
+    Case("order_1",              T(2, 3, 4, 5), p=1, dim=(1, 3), keepdim=True),
+    Case("order_3",              T(3, 5),       p=3, dim=0),
+    Case("order_half",           T(3, 5),       p=0.5, dim=1),
+    Case("order_minus_1",        T(3, 5),       p=-1, dim=1),
+    Case("order_minus_2.5",      T(3, 5),       p=-2.5),
+    Case("order_inf",            T(3, 37),      p=inf, dim=1),
+    Case("order_minus_inf",      T(5, 3),       p=-inf, dim=0, keepdim=True),
+    Case("size_1_order_0",       T(3, 1),       p=0, dim=1),
+    Case("size_1_order_3",       T(3, 1),       p=3, dim=1),
+    Case("whole_keepdim",        T(2, 3, 2),    keepdim=True),
+    Case("zero_row",             T(values=[[0, 0, 0], [3, 0, -4]]), dim=1),
+    Case("squares_past_float16", T(2, 67, low=200, high=400), dim=1).only(FLOATS),
+    Case("as_float32",           T(3, 5),       dim=1, dtype=torch.float32).only(HALVES, torch.float32),
+    Case("as_float64",           T(3, 5),       p=1, dtype=torch.float64).only(FLOATS),
+    Case("as_complex128",        T(3, 5),       dim=0, dtype=torch.complex128).only(COMPLEX),
+    Case("whole_65537",          T(65537)).only(torch.float16, torch.float32),
+    Case("empty_order_inf",      T(3, 0),       p=inf, dim=1).raises(RuntimeError),
+    Case("integer_input",        T(2, 3, dtype=torch.int64)).only(torch.float32).raises(RuntimeError),
+]
 
 NUCLEAR = [
     Case("matrix",              T(3, 5),             p="nuc").exhaustive(),
@@ -111,23 +152,20 @@ COV = [
 WRAPPING = dict.fromkeys(["extreme", "wide"], "the sum of the observations wraps round in int64")
 
 RECORDS = [
-    OpInfo("var",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("std",                cases=MOMENTS + MORE_MOMENTS, dtypes=INEXACT, accuracy="accumulated", without=KINKED),
+    OpInfo("var",                cases=MOMENTS + MOMENT_EDGES, dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("std",                cases=MOMENTS + MOMENT_EDGES, dtypes=INEXACT, accuracy="accumulated", without=KINKED),
     OpInfo("var_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("std_mean",           cases=MOMENTS,                dtypes=INEXACT, accuracy="accumulated", without=KINKED),
-    OpInfo("linalg.vector_norm", cases=norms("ord"),           dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("norm",               cases=norms("p"),             dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("linalg.vector_norm", cases=VECTOR_NORM,            dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("norm",               cases=NORM,                   dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("dist",               cases=DIST,                   dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("renorm",             cases=RENORM,                 dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("cov", cases=OBSERVATIONS + COV, dtypes=NUMBERS, accuracy="accumulated", without=WRAPPING),
-    OpInfo(
-        "corrcoef", cases=OBSERVATIONS, dtypes=NUMBERS, accuracy="accumulated",
-        without=WRAPPING | {"expanded": "a constant variable gives 0 / 0"},
-    ),
-    OpInfo(
-        "norm", variant="nuclear", cases=NUCLEAR, dtypes=INEXACT - HALVES, accuracy="accumulated",
-        ulps=32,  # an SVD rounds at every one of its rotations
-        without={"values": "an SVD need not converge on them", "expanded": "a singular matrix has no gradient"},
-    ),
+    OpInfo("cov",                cases=OBSERVATIONS + COV,     dtypes=NUMBERS, accuracy="accumulated",
+           without=WRAPPING),
+    OpInfo("corrcoef",           cases=OBSERVATIONS,           dtypes=NUMBERS, accuracy="accumulated",
+           without=WRAPPING | {"expanded": "a constant variable gives 0 / 0"}),
+    # An SVD rounds at every one of its rotations.
+    OpInfo("norm", variant="nuclear", cases=NUCLEAR,           dtypes=INEXACT - HALVES, accuracy="accumulated", ulps=32,
+           without={"values": "an SVD need not converge on them", "expanded": "a singular matrix has no gradient"}),
 ]
 # fmt: on
