@@ -50,10 +50,11 @@ class Measurement(NamedTuple):
 def measure(backend: str, record: str, is_batched: bool, folder: str) -> Measurement:
     # Inductor keeps its precompiled headers in the temporary folder, whatever its cache is set to.
     os.environ["TMPDIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.tempdir = folder
-    from opinfo import adapters, expectations_file
-    from opinfo.checking.job import Job
+    from opinfo import adapters
+    from opinfo.expect import file as expectations_file
     from opinfo.settings import Settings
     from opinfo.suite import Suite
+    from opinfo.worker.job import Job
 
     adapter = Path(folder, "measured.py")
     adapter.write_text(ADAPTER.format(backend=backend, body="pass" if is_batched else "batch_size = 1"))

@@ -18,16 +18,19 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from opinfo import names
+from opinfo import ids, names
+from opinfo.checks import CHECKS
+from opinfo.operands.layouts import LAYOUTS
 from opinfo.outcomes import Failure, Verdict
 from opinfo.results.writing import Writer
 
 RECORDS, ROWS = 500, 20
 DERIVED = ("nan", "special", "extreme", "wide", "ties", "scaled", "tiny", "float16@1", "int@1", "dim_too_high")
-WAYS = [
-    *(f"contiguous/{call}" for call in names.CALLS),
-    *(f"{layout}{only}/function" for layout in names.LAYOUTS[2:9] for only in ("", "@0", "@1")),
-    *(f"{layout}/{call}" for layout in names.LAYOUTS[2:7] for call in ("inplace", "out")),
+CALLS = [ids.call("", check.name, option).name for check in CHECKS.values() for option in ("", *check.options)]
+PAIRS = [
+    *(f"contiguous/{call}" for call in CALLS),
+    *(f"{layout}{only}/function" for layout in LAYOUTS[2:9] for only in ("", "@0", "@1")),
+    *(f"{layout}/{call}" for layout in LAYOUTS[2:7] for call in ("inplace", "out")),
 ]
 MESSAGE = "{} of 24 elements differ; the worst is at (1, 2, 3):\n  got {}, expected {}, allowed 1.2e-06\n" + "." * 160
 
@@ -35,11 +38,11 @@ MESSAGE = "{} of 24 elements differ; the worst is at (1, 2, 3):\n  got {}, expec
 def sample_names(record: int, dtype: str) -> Iterator[str]:
     for row in range(ROWS):
         turn = record + row + names.DTYPES.index(dtype)
-        ways = WAYS[: len(WAYS) - (record + row) % 20]
-        yield f"row_{row}/{ways[0]}"
-        yield from (f"row_{row}/{way}" for way in (ways[1:] if dtype == "float32" else ways[1 + turn % 6 :: 6]))
+        pairs = PAIRS[: len(PAIRS) - (record + row) % 20]
+        yield f"row_{row}/{pairs[0]}"
+        yield from (f"row_{row}/{pair}" for pair in (pairs[1:] if dtype == "float32" else pairs[1 + turn % 6 :: 6]))
         for suffix in DERIVED[turn % 5 :: 5]:
-            yield from (f"row_{row}+{suffix}/{way}" for way in (ways[0], ways[1 + turn % 29])[: 1 + turn % 2])
+            yield from (f"row_{row}+{suffix}/{pair}" for pair in (pairs[0], pairs[1 + turn % 29])[: 1 + turn % 2])
 
 
 def made_up_verdict(record: int, dtype: str, chance: random.Random) -> Verdict:
@@ -51,10 +54,10 @@ def made_up_verdict(record: int, dtype: str, chance: random.Random) -> Verdict:
     for name in sample_names(record, dtype):
         call = f"torch.{op}(T(2, 3, 4), T(2, 3, 4), dim=1) for {name}"
         if lacking and "dim_too_high" not in name:
-            verdict.failures.append(Failure(name, lacking, "call", call, f"No kernel for aten::{op} in {dtype}"))
+            verdict.failures.append(Failure(name, call, lacking, "call", f"No kernel for aten::{op} in {dtype}"))
         elif (fault and fault in name) or (is_noisy and chance.random() < 0.1):
             message = MESSAGE.format(chance.randrange(24), chance.random(), chance.random())
-            verdict.failures.append(Failure(name, "mismatch", "call", call, message))
+            verdict.failures.append(Failure(name, call, "mismatch", "call", message))
         else:
             verdict.passed.append(name)
     return verdict
@@ -86,8 +89,8 @@ def multiply(source: Path, target: Path, times: int) -> None:
                 records = line["records"].items()
                 line["records"] = {p + name: [p + op, *rest] for p in prefixes for name, (op, *rest) in records}
             elif line.get("type") == "test":
-                copies = [line | {"op": prefix + line["op"], "ways": []} for prefix in prefixes]
-                copies[0]["ways"] = line["ways"]
+                copies = [line | {"op": prefix + line["op"], "pairs": []} for prefix in prefixes]
+                copies[0]["pairs"] = line["pairs"]
             out.writelines(json.dumps(copy, separators=(",", ":")) + "\n" for copy in copies)
 
 

@@ -5,33 +5,35 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opinfo.adapters import bundled_backend as bundled_backend
-    from opinfo.authoring.capturing import capture as capture
     from opinfo.backend import Backend as Backend
     from opinfo.backend import Compiler as Compiler
-    from opinfo.dtypes import ALL as ALL
-    from opinfo.dtypes import BOOL as BOOL
-    from opinfo.dtypes import COMPLEX as COMPLEX
-    from opinfo.dtypes import FLOATS as FLOATS
-    from opinfo.dtypes import HALVES as HALVES
-    from opinfo.dtypes import INTS as INTS
-    from opinfo.dtypes import other_dtype as other_dtype
-    from opinfo.dtypes import real_dtype as real_dtype
     from opinfo.errors import Fallback as Fallback
     from opinfo.errors import Unavailable as Unavailable
-    from opinfo.records import DEVICE as DEVICE
-    from opinfo.records import DTYPE as DTYPE
-    from opinfo.records import Case as Case
-    from opinfo.records import OpInfo as OpInfo
-    from opinfo.records import T as T
+    from opinfo.table.dtypes import ALL as ALL
+    from opinfo.table.dtypes import BOOL as BOOL
+    from opinfo.table.dtypes import COMPLEX as COMPLEX
+    from opinfo.table.dtypes import FLOATS as FLOATS
+    from opinfo.table.dtypes import HALVES as HALVES
+    from opinfo.table.dtypes import INTS as INTS
+    from opinfo.table.dtypes import other_dtype as other_dtype
+    from opinfo.table.dtypes import real_dtype as real_dtype
+    from opinfo.table.records import DEVICE as DEVICE
+    from opinfo.table.records import DTYPE as DTYPE
+    from opinfo.table.records import Case as Case
+    from opinfo.table.records import OpInfo as OpInfo
+    from opinfo.table.records import T as T
+    from opinfo.tools.authoring.capturing import capture as capture
 
 # Imported on first use, so that the commands that only read results never load torch.
 _HOMES = {
-    "capture": "authoring.capturing",
+    "capture": "tools.authoring.capturing",
     "bundled_backend": "adapters",
     **dict.fromkeys(["Backend", "Compiler"], "backend"),
     **dict.fromkeys(["Fallback", "Unavailable"], "errors"),
-    **dict.fromkeys(["ALL", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS", "other_dtype", "real_dtype"], "dtypes"),
-    **dict.fromkeys(["DEVICE", "DTYPE", "Case", "OpInfo", "T"], "records"),
+    **dict.fromkeys(
+        ["ALL", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS", "other_dtype", "real_dtype"], "table.dtypes"
+    ),
+    **dict.fromkeys(["DEVICE", "DTYPE", "Case", "OpInfo", "T"], "table.records"),
 }
 __all__ = list(_HOMES)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from opinfo.dtypes import ALL
+from opinfo.table.dtypes import ALL
 
 _NO_CONTEXT = nullcontext()
 

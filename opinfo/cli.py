@@ -12,6 +12,7 @@ from opinfo.startup import import_quickly
 COMMANDS = {
     "run": "check operators on backends; takes pytest's options too",
     "list": "list the records and how many samples each yields",
+    "show": "show an operator's rows, where they stand, and the samples of each",
     "coverage": "show which ATen overloads the samples dispatch",
     "expect": "propose the xfail entries that make recorded runs green",
     "report": "merge results into an HTML page or a Markdown summary",

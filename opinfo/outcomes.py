@@ -2,77 +2,165 @@
 
 import json
 import shlex
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+from opinfo.sample_sets import Samples, by_case
+
+# Values that are further off than this are not near the right ones, and may be anything in the next run.
+NEAR = 0.02
+
 
 class Why(StrEnum):
-    """Why a sample, or a whole row, was not checked."""
+    """Why a planned sample was not checked."""
 
     SKIPPED = "skipped"
     DESELECTED = "not selected by --case"
     LARGE = "needs --large"
-    FEWER = "needs --all-samples"
+    SMALLER_SET = "needs --all-samples"
     MEMORY = "too little memory"
     ABANDONED = "its row hung"
     CPU_CRASHED = "the CPU reference crashed"
+    BAD_TABLE = "its table is at fault"
     CANNOT_HOLD = "beyond what the backend holds"
+    NO_SUCH_CALL = "no such call"
     NO_REFERENCE = "no reference"
     ITSELF = "would be compared with itself"
 
 
 # Another run might check these, so nothing can be concluded from their absence.
-POSTPONED = frozenset({Why.SKIPPED, Why.DESELECTED, Why.LARGE, Why.MEMORY, Why.ABANDONED, Why.CPU_CRASHED})
+POSTPONED = frozenset(
+    {Why.SKIPPED, Why.DESELECTED, Why.LARGE, Why.MEMORY, Why.ABANDONED, Why.CPU_CRASHED, Why.BAD_TABLE}
+)
+
+
+class Provenance(StrEnum):
+    """Where a test's table comes from, which decides whether an entry was written for it."""
+
+    BUNDLED = "bundled"
+    EXTRA = "extra"  # a user's own variant of a bundled operator
+    OWN = "own"
 
 
 class Fault(NamedTuple):
     """How a sample failed."""
 
-    outcome: str
-    stage: str
+    outcome: str  # one of names.FAILURES
+    stage: str  # transfer, view, call, backward, readback, release, or one that the backend names
     message: str
+    kind: str = ""  # of a mismatch, such as values or aliasing
+    # For wrong values, all finite: the largest error, relative to its element or to the output's typical one.
+    off_by: float | None = None
 
 
 class Failure(NamedTuple):
     sample: str
-    outcome: str  # one of names.FAILURES
-    stage: str  # transfer, view, call, backward, readback, or one that the backend names
-    call: str  # the call, as a person reads it
+    call: str  # as a person reads it
+    outcome: str
+    stage: str
     message: str
+    kind: str = ""
+    off_by: float | None = None
     xfail: str | None = None  # the reason of the entry that expects this failure
+
+    @property
+    def fault(self) -> Fault:
+        return Fault(self.outcome, self.stage, self.message, self.kind, self.off_by)
 
 
 class LeftOut(NamedTuple):
-    name: str  # a sample, or a row for all its samples
+    name: str  # a sample; or a row, where `--case` kept it from being planned
     why: str  # a Why
     detail: str = ""
 
 
+class Cause(NamedTuple):
+    """The samples of one test that failed in the very same way."""
+
+    outcome: str
+    stage: str
+    message: str
+    kind: str
+    off_by: float | None
+    xfail: str | None
+    example: str  # the first of them
+    call: str  # the example's
+    samples: Samples
+
+
+class Omission(NamedTuple):
+    why: str
+    detail: str
+    rows: list[str]
+    samples: Samples
+
+
 @dataclass
 class Tally:
-    """The outcomes of some samples."""
+    """The outcomes of some rows."""
 
+    rows: list[str] = field(default_factory=list)
+    planned: int = 0
     passed: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # faults of the table or the run, not of the backend
     largest_error: tuple[float, str] = (0.0, "")  # in ULPs, and the sample
+    without_views: int = 0  # samples whose aliasing and strides the backend cannot be held to
+    on_request: list[str] = field(default_factory=list)  # samples that need --large or --all-samples
 
     def add(self, other: "Tally") -> None:
+        self.rows += other.rows
+        self.planned += other.planned
         self.passed += other.passed
         self.failures += other.failures
         self.left_out += other.left_out
         self.problems += other.problems
         self.largest_error = max(self.largest_error, other.largest_error)
+        self.without_views += other.without_views
+        self.on_request += other.on_request
 
     @property
     def checked(self) -> int:
         return len(self.passed) + len(self.failures)
 
-    @property
-    def first_fault(self) -> Fault | None:
-        return next((Fault(each.outcome, each.stage, each.message) for each in self.failures), None)
+    def accounted_for(self) -> list[str]:
+        """Each name that has an outcome or a reason, as often as it has one."""
+        return [*self.passed, *(each.sample for each in self.failures), *(each.name for each in self.left_out)]
+
+    def audit(self, planned: list[str]) -> None:
+        """Hold one row's tally to its plan: each sample has exactly one outcome or one reason."""
+        self.planned, found = len(planned), self.accounted_for()
+        if self.problems:  # a fault of its table stopped the row
+            rest = list(Counter(planned) - Counter(found))
+            self.left_out += [LeftOut(name, Why.BAD_TABLE) for name in rest]
+            found += rest
+        if len(found) != len(planned) or len(names := set(found)) != len(found) or not names.issuperset(planned):
+            counts = Counter(found)
+            odd = [f"{name} has {counts[name]}" for name in planned if counts[name] != 1]
+            odd += [f"{name} was not planned" for name in counts.keys() - set(planned)]
+            self.problems.append(f"each planned sample must have one outcome or reason, but {', '.join(odd[:5])}")
+
+    def causes(self) -> list[Cause]:
+        groups: dict[tuple[Fault, str | None], list[Failure]] = {}
+        for failure in self.failures:
+            groups.setdefault((failure.fault, failure.xfail), []).append(failure)
+        return [
+            Cause(*fault, xfail, group[0].sample, group[0].call, by_case(failure.sample for failure in group))
+            for (fault, xfail), group in groups.items()
+        ]
+
+    def omissions(self) -> list[Omission]:
+        groups: dict[tuple[str, str], list[str]] = {}
+        for left in self.left_out:
+            groups.setdefault((left.why, left.detail), []).append(left.name)
+        rows = set(self.rows)
+        return [
+            Omission(*reason, [name for name in names if name in rows], by_case(n for n in names if n not in rows))
+            for reason, names in groups.items()
+        ]
 
 
 @dataclass(kw_only=True)
@@ -84,8 +172,10 @@ class Verdict(Tally):
     backend: str
     dtype: str
     rerun: list[str]  # the arguments of `opinfo run` that select this test
+    provenance: str = Provenance.BUNDLED
     seconds: float = 0.0
-    stale: list[str] = field(default_factory=list)  # strict xfail entries that nothing failed under
+    stale: list[str] = field(default_factory=list)  # expectations that say that something fails, and it passes
+    hints: list[str] = field(default_factory=list)  # why an entry did not excuse a failure that it selects
     passed_under_xfail: int = 0
 
     @property
@@ -112,7 +202,7 @@ class Verdict(Tally):
     @classmethod
     def from_json(cls, text: str) -> Self:
         fields = json.loads(text)
-        fields["failures"] = [Failure(*failure) for failure in fields["failures"]]
-        fields["left_out"] = [LeftOut(*left) for left in fields["left_out"]]
+        fields["failures"] = list(map(Failure._make, fields["failures"]))
+        fields["left_out"] = list(map(LeftOut._make, fields["left_out"]))
         fields["largest_error"] = tuple(fields["largest_error"])
         return cls(**fields)

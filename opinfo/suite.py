@@ -2,25 +2,31 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opinfo import adapters, catalogue, dtypes, expectations_file, names
+from opinfo import adapters, names
 from opinfo.adapters import Adapter
 from opinfo.backend import Backend
-from opinfo.checking.job import Job
 from opinfo.errors import BadInput, Unavailable
-from opinfo.expectations import Entry, apply_xfails
-from opinfo.isolation.host import Setup
-from opinfo.isolation.in_process import InProcess
-from opinfo.isolation.team import Team
-from opinfo.isolation.worker import start_method
+from opinfo.expect import file, validation
+from opinfo.expect.entries import Entry
+from opinfo.expect.failing import FailingList
+from opinfo.expect.judging import Xfails
 from opinfo.outcomes import Verdict
-from opinfo.records import OpInfo
+from opinfo.plan import rows_in
+from opinfo.selector import selector
 from opinfo.settings import Settings
+from opinfo.table import catalogue, dtypes
+from opinfo.table.records import OpInfo
+from opinfo.worker.host import Setup
+from opinfo.worker.in_process import InProcess
+from opinfo.worker.job import Job
+from opinfo.worker.pool import Pool
+from opinfo.worker.process import start_method
 
 # As a dtype, selects each record's lead dtype.
 _LEAD = "lead"
@@ -42,9 +48,8 @@ class Running:
     """A backend that is available, and the expectations that hold for it here."""
 
     adapter: Adapter
-    worker: Team | InProcess
+    worker: Pool | InProcess
     entries: list[Entry]
-    works_ahead: bool
 
 
 class Suite:
@@ -54,6 +59,8 @@ class Suite:
         self.tables = catalogue.load(self._folders)
         self.running: dict[str, Running] = {}
         self.unavailable: dict[str, str] = {}
+        self._lists: dict[str, FailingList] = {}
+        self._cases = selector(settings.cases)
 
         names.require_known("dtype", settings.dtypes, (*names.DTYPES, _LEAD))
         names.require_known("op", settings.ops, self._records_by_op)
@@ -63,8 +70,29 @@ class Suite:
             if names.matches(settings.ops, *names.op_keys(table.record.name, table.record.id))
             and not (settings.only_samples and table.is_bundled)
         ]
+        if settings.ops or settings.dtypes or settings.cases:
+            self._check_selection()
+
+    def _check_selection(self) -> None:
+        """An option that selects nothing is a slip, even beside others that do."""
+        settings = self.settings
         if settings.cases:
-            names.require_rows(settings.cases, {row.name for record in self.records for row in record.cases})
+            validation.check_spelling(self.records, settings.cases)
+        for op in settings.ops:
+            own = (record for record in self.records if names.matches((op,), *names.op_keys(record.name, record.id)))
+            if not any(map(self.dtypes_of, own)):
+                raise BadInput(f"--op={op} selects no test, given the other options; see `opinfo show {op}`")
+        for dtype in set(settings.dtypes) - {_LEAD}:
+            if not any(names.matches((dtype,), *self.dtypes_of(record)) for record in self.records):
+                raise BadInput(f"--dtype={dtype} selects no test, given the other options")
+        for pattern in settings.cases:
+            rows = (row for record in self.records for row in self.rows_of(record))
+            if not validation.selects_any(selector((pattern,)), rows):
+                raise BadInput(f"--case={pattern} selects no sample, given the other options; see `opinfo show OP`")
+
+    def rows_of(self, record: OpInfo) -> Iterator[validation.Row]:
+        chosen = self.dtypes_of(record)
+        return ((record, row, [name for name in chosen if dtypes.BY_NAME[name] in row.dtypes]) for row in record.cases)
 
     @cached_property
     def _records_by_op(self) -> dict[str, list[OpInfo]]:
@@ -78,12 +106,12 @@ class Suite:
         """Set up the backends. One that was named and is unavailable is an error."""
         settings = self.settings
         named = [*map(adapters.for_backend, settings.backends), *map(adapters.for_device, settings.devices)]
-        shared = [entry for path in settings.expect for entry in expectations_file.read(Path(path))]
+        shared = [entry for path in settings.expect for entry in self._read(Path(path))]
         for adapter in dict.fromkeys(named or adapters.defaults()):
             backend = adapter.make()
             if backend.name in self.running:
                 raise BadInput(f"two backends are named {backend.name!r}")
-            own = expectations_file.read(adapter.expectations) if adapter.expectations else []
+            own = self._read(adapter.expectations) if adapter.expectations else []
             try:
                 worker = self._worker(adapter, backend)
             except Unavailable as error:
@@ -92,13 +120,16 @@ class Suite:
                 self.unavailable[backend.name] = str(error)
                 continue
             entries = [entry for entry in own + shared if entry.holds_on(backend.name, worker.environment)]
-            # Never on a device: a test that turns out to be skipped may be one that hangs it.
-            works_ahead = backend.is_reference and isinstance(worker, Team) and len(worker.workers) > 1
-            self.running[backend.name] = Running(adapter, worker, entries, works_ahead)
+            self.running[backend.name] = Running(adapter, worker, entries)
             self._check_names(own, set(worker.environment))
         self._check_names(shared, {key for each in self.running.values() for key in each.worker.environment})
 
-    def _worker(self, adapter: Adapter, backend: Backend) -> Team | InProcess:
+    def _read(self, path: Path) -> list[Entry]:
+        entries = file.read(path)
+        self._lists[str(path)] = FailingList(path)
+        return entries
+
+    def _worker(self, adapter: Adapter, backend: Backend) -> Pool | InProcess:
         settings = self.settings
         setup, isolation = Setup(adapter, self._folders), settings.isolation
         if isolation == "none":
@@ -107,12 +138,17 @@ class Suite:
         is_forked = start_method(isolation, backend.device) == "fork"
         can_share = backend.is_reference and is_forked and not settings.large
         size = settings.processes or (min(os.cpu_count() or 1, _MOST_PROCESSES) if can_share else 1)
-        return Team(setup, settings.case_timeout or backend.timeout, isolation, size)
+        return Pool(setup, settings.case_timeout or backend.timeout, isolation, size)
 
     def _check_names(self, entries: list[Entry], conditions: set[str]) -> None:
         known_backends = {*self.running, *self.unavailable, *adapters.bundled()}
         for entry in entries:
-            expectations_file.check_names(entry, self._records_by_op, conditions, self.running, known_backends)
+            try:
+                if not entry.is_bundled:  # opinfo's own tests check those
+                    validation.check_selectors(entry, self._records_by_op)
+                validation.check_backends(entry, conditions, self.running, known_backends)
+            except BadInput as error:
+                raise BadInput(f"{entry.where}: {error}") from None
 
     def close(self) -> None:
         for running in self.running.values():
@@ -120,7 +156,7 @@ class Suite:
 
     def dtypes_of(self, record: OpInfo) -> list[str]:
         """The selected dtypes in which the record has a selected row."""
-        rows = [row for row in record.cases if names.may_select_row(self.settings.cases, row.name)]
+        rows = [row for row in record.cases if self._cases.may_select_row(row.name)]
         with_rows = frozenset().union(*{row.dtypes for row in rows}).intersection(record.dtypes)
         patterns = self.settings.dtypes
         lead = dtypes.lead(with_rows) if with_rows and _LEAD in patterns else None
@@ -144,12 +180,18 @@ class Suite:
         )
         return Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples)
 
-    def run(self, test: Test, upcoming: Iterable[Test] = ()) -> Verdict:
-        """`upcoming` are the tests that will probably be asked for next, in order."""
+    def xfails(self, test: Test, job: Job) -> Xfails:
+        return Xfails(job.entries, self._lists, test.record.id, test.dtype, test.backend)
+
+    def run(self, test: Test) -> Verdict:
         record, running, job = test.record, self.running[test.backend], self.job(test)
         started = time.perf_counter()
-        ahead = (self.job(later) for later in upcoming if later.backend == test.backend)
-        tally = running.worker.run(job, ahead if running.works_ahead else ())
+        tally = running.worker.run(job)
+        # Each row has been held to its plan where it ran. Here none may be lost or doubled on its way back.
+        rows = [row.name for row in rows_in(record, dtypes.BY_NAME[test.dtype])]
+        is_whole = sorted(tally.rows) == sorted(rows) and tally.planned == tally.checked + len(tally.left_out)
+        if not is_whole and not tally.problems:
+            tally.problems.append(f"its {len(rows)} rows did not each come back once: {', '.join(tally.rows)}")
         verdict = Verdict(
             **vars(tally),
             op=record.name,
@@ -157,7 +199,8 @@ class Suite:
             backend=test.backend,
             dtype=test.dtype,
             rerun=[running.adapter.option, *self.settings.context, f"--op={record.id}", f"--dtype={test.dtype}"],
+            provenance=self.tables[record.id].provenance,
             seconds=time.perf_counter() - started,
         )
-        apply_xfails(verdict, job.entries)
+        self.xfails(test, job).apply(verdict)
         return verdict

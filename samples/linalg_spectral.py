@@ -146,10 +146,11 @@ RECORDS = [
            ulps=16, cancels=True, without=NOT_FINITE),
     OpInfo("svd",                cases=LEGACY_SVD,           dtypes=LAPACK, accuracy="accumulated",
            ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+    # Rounding errors grow with the condition of the random projection, which differs from device to device.
     OpInfo("svd_lowrank",        cases=LOWRANK,              dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+           ulps=256, cancels=True, without=NOT_FINITE, **WITH_V),
     OpInfo("pca_lowrank",        cases=PCA,                  dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+           ulps=256, cancels=True, without=NOT_FINITE, **WITH_V),
     OpInfo("linalg.pinv",        cases=RECTANGLES + CUT_OFF, dtypes=LAPACK, accuracy="accumulated",
            ulps=32, cancels=True, without=NOT_FINITE),
     OpInfo("pinverse",           cases=PINVERSE,             dtypes=LAPACK, accuracy="accumulated",

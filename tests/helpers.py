@@ -44,10 +44,10 @@ def neg_backend(misbehaviour, when="tensors[0].shape == (3,) and tensors[0].stor
     """
 
 
-def verdicts(**settings):
+def verdicts(isolation=None, **settings):
     """Run a selection as the plugin does, in worker processes, without paying for a new interpreter."""
     listed = {key: (str(value),) if isinstance(value, str | Path) else value for key, value in settings.items()}
-    with closing(Suite(Settings(**listed))) as suite:
+    with closing(Suite(Settings(**listed, isolation=isolation))) as suite:
         suite.start()
         return [suite.run(test) for record in suite.records for test in suite.tests(record)]
 

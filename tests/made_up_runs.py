@@ -1,11 +1,15 @@
 """Results files of runs that never happened, for testing what reads them. The real code applies the expectations."""
 
+from dataclasses import asdict
 from pathlib import Path
-from types import SimpleNamespace
 
-from opinfo import expectations_file, names
-from opinfo.expectations import apply_xfails
+from opinfo import ids, names
+from opinfo.expect import file as expectations_file
+from opinfo.expect.failing import FailingList
+from opinfo.expect.judging import Xfails
 from opinfo.outcomes import Failure, LeftOut, Verdict, Why
+from opinfo.results.expect.catalogue import Catalogue
+from opinfo.results.reading import Record
 from opinfo.results.writing import Writer
 
 PLAIN = "a/contiguous/function"
@@ -22,8 +26,8 @@ def record(path, world, *, toml=None, only=lambda backend, name, dtype: True, sh
     catalogue = _catalogue(world)
     backends = sorted({backend for backend, _, _ in world})
     environment = {"device": "a device", "torch": torch, "driver": version}
-    for entry in entries:
-        expectations_file.check_names(entry, _records_by_op(catalogue), environment, backends, backends)
+    _check_names(entries, catalogue)
+    lists = {str(toml): FailingList(Path(toml))} if toml else {}
     plan = [key for key in world if only(*key)]
     plan = plan[shard[0] - 1 :: shard[1]] if shard else plan
 
@@ -34,11 +38,12 @@ def record(path, world, *, toml=None, only=lambda backend, name, dtype: True, sh
     for backend in backends:
         holding[backend] = [entry for entry in entries if entry.holds_on(backend, environment)]
         files = {"own_file": f"{backend}.toml", "shared_files": [str(toml)] if toml else []}
-        xfails = [vars(entry) for entry in holding[backend]]
+        xfails = [asdict(entry) for entry in holding[backend]]
         numbers[backend] = writer.backend({"name": backend, "environment": environment, **files, "xfails": xfails})
     for backend, name, dtype in plan[:killed_after]:
         verdict = _verdict(backend, name, dtype, world[backend, name, dtype])
-        apply_xfails(verdict, [entry for entry in holding[backend] if entry.selects_test(verdict.op, name, dtype)])
+        own = [entry for entry in holding[backend] if entry.selects_test(verdict.op, name, dtype)]
+        Xfails(own, lists, name, dtype, backend).apply(verdict)
         writer.test(verdict, numbers[backend])
         verdicts.append(verdict)
     if killed_after is None:
@@ -51,22 +56,26 @@ def _catalogue(world):
     dtypes, rows = {}, {}
     for (_, name, dtype), fates in world.items():
         dtypes.setdefault(name, set()).add(dtype)
-        rows.setdefault(name, set()).update(map(names.row_of, fates))
+        rows.setdefault(name, set()).update(map(ids.row_of, fates))
     return {n: [n.partition(".")[0], " ".join(sorted(dtypes[n])), " ".join(sorted(rows[n]))] for n in dtypes}
 
 
-def _records_by_op(catalogue):
-    found = {}
-    for name, (op, _, rows) in catalogue.items():
-        for key in {op, f"{op}." if name == op else name}:
-            found.setdefault(key, []).append(SimpleNamespace(cases=[SimpleNamespace(name=r) for r in rows.split()]))
-    return found
+def _check_names(entries, catalogue):
+    """A real run refuses an operator or a row that the tables lack."""
+    known = Catalogue(
+        {name: Record(op, dtypes.split(), rows.split()) for name, (op, dtypes, rows) in catalogue.items()}
+    )
+    for entry in entries:
+        assert all(known.selected_by((op,)) for op in entry.op)
+        rows = {row for name in known.selected_by(entry.op) for row in known.records[name].rows}
+        names.require_known("case", entry.selector.rows, rows)
 
 
 def _verdict(backend, name, dtype, fates):
     op, _, variant = name.partition(".")
     rerun = [f"--backend={backend}", f"--op={name}", f"--dtype={dtype}"]
     verdict = Verdict(op=op, variant=variant, backend=backend, dtype=dtype, rerun=rerun)
+    verdict.rows = sorted(set(map(ids.row_of, fates)))
     for sample, fate in fates.items():
         outcome, _, message = fate.partition(": ")
         if isinstance(fate, Why):
@@ -74,5 +83,5 @@ def _verdict(backend, name, dtype, fates):
         elif outcome == "pass":
             verdict.passed.append(sample)
         else:
-            verdict.failures.append(Failure(sample, outcome, "call", f"torch.{op}(x)", message or f"a {outcome}"))
+            verdict.failures.append(Failure(sample, f"torch.{op}(x)", outcome, "call", message or f"a {outcome}"))
     return verdict

@@ -41,7 +41,7 @@ def test_options(selection, message):
         ('[[skip]]\nlayouts = "transpose"' + REASON, "did you mean 'transposed'"),
         ('[[skip]]\nbackends = "cpuu"' + REASON, "did you mean 'cpu'"),
         ('[[skip]]\nwhen = { torhc = "<3" }' + REASON, "did you mean 'torch'"),
-        ('[[skip]]\nwhen = { torch = "<two" }' + REASON, "not a version range"),
+        ('[[skip]]\nwhen = { torch = "<two" }' + REASON, "not a version or a version range"),
         ("[[xfail]]" + REASON, "needs the `outcome`"),
         ('[[xfail]]\noutcome = "mismach"' + REASON, "did you mean 'mismatch'"),
         ('[[xfail]]\noutcome = "error"\nstrict = "false"' + REASON, "true or false"),
@@ -109,9 +109,7 @@ def test_adapters(folder, old, new, message):
         verdicts(backends=folder.write("toy.py", neg_backend("pass").replace(old, new)), ops="neg")
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [('"neg"', '"from_the_future"'), ('"neg"', '"mean"'), ('"neg"', '"linalg.inv"')]
-)
+@pytest.mark.parametrize(("old", "new"), [('"neg"', '"mean"'), ('"neg"', '"linalg.inv"')])
 def test_what_torch_lacks_has_no_reference(folder, old, new):
     table = folder.write("table.py", NEG_TABLE.replace(old, new).replace("T(2)", "T(2, 2)"))
     (verdict,) = verdicts(backends="cpu", dtypes="int32", samples=table, only_samples=True)
@@ -122,7 +120,16 @@ def test_tables_for_another_torch_may_have_rows_that_this_one_rejects(folder):
     folder.write("tables/__init__.py", 'WRITTEN_FOR_TORCH = "9.9"')
     folder.write("tables/neg.py", NEG_TABLE.replace("T(4)", "T(4), newer=True"))
     (verdict,) = verdicts(backends="cpu", dtypes="int32", samples=folder.path / "tables", only_samples=True)
-    assert verdict.status == "passed" and ("third", "no reference") in {left[:2] for left in verdict.left_out}
+    assert verdict.status == "passed" and ("third/contiguous/function", "no reference") in {
+        left[:2] for left in verdict.left_out
+    }
+
+
+def test_tables_for_another_torch_may_name_operators_that_this_one_lacks(folder):
+    folder.write("tables/__init__.py", 'WRITTEN_FOR_TORCH = "9.9"')
+    folder.write("tables/neg.py", NEG_TABLE.replace('"neg"', '"from_the_future"'))
+    (verdict,) = verdicts(backends="cpu", dtypes="int32", samples=folder.path / "tables", only_samples=True)
+    assert verdict.status == "skipped" and {left.why for left in verdict.left_out} == {"no reference"}
 
 
 @pytest.mark.parametrize("arguments", [("run", "--op=negg"), ("run", "--op=negg", "-n2"), ("list", "--op=negg")])

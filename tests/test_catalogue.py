@@ -7,9 +7,10 @@ import warnings
 import torch
 from helpers import ROOT
 
-from opinfo import ALL, catalogue
-from opinfo.checking.reference import supports
-from opinfo.sampling.forms import forms_of
+from opinfo import ALL
+from opinfo.reference import supports
+from opinfo.table import catalogue
+from opinfo.table.forms import forms_of
 
 RECORDS = [table.record for table in catalogue.load().values()]
 

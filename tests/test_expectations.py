@@ -3,10 +3,14 @@
 import random
 
 import pytest
+import torch
 from helpers import NEG_TABLE, ROOT, neg_backend, verdicts
 
-from opinfo import expectations_file, names
+from opinfo import ids
+from opinfo.expect import file as expectations_file
+from opinfo.selector import selector
 
+RELEASE = ".".join(torch.__version__.split(".")[:2])
 WRONG = "return -tensors[0] * 1.001"
 
 
@@ -29,6 +33,11 @@ def run(folder):
         ('op = "neg"\ndtypes = "float*"\ncases = ["second"]\nlayouts = "offset"\ncalls = "function"', "xfailed"),
         ('cases = "second/offset/*"', "xfailed"),
         ('backends = "toy"\nwhen = { torch = ">=2.0", device = "c*" }', "xfailed"),
+        (f'when = {{ torch = "{RELEASE}" }}', "xfailed"),
+        (f'when = {{ torch = "{RELEASE}.x" }}', "xfailed"),
+        ('when = { torch = "2.1" }', "failed"),
+        ("off_by = 0.002", "xfailed"),
+        ("off_by = 0.0005", "failed"),
         ('match = "3 of 3"', "xfailed"),
         ('match = "dtype is"', "failed"),
         ('op = "neg."', "failed"),
@@ -53,14 +62,14 @@ def test_samples_that_pass_under_an_xfail_are_counted(run):
 
 
 def test_a_stale_entry_fails_unless_it_is_not_strict(run):
-    verdict = run('[[xfail]]\noutcome = "mismatch"', "pass")
+    verdict = run('[[xfail]]\nop = "neg.small"\noutcome = "mismatch"', "pass")
     assert verdict.status == "failed" and "toy.toml: [[xfail]] number 1" in verdict.stale[0]
-    assert run('[[xfail]]\noutcome = "mismatch"\nstrict = false', "pass").status == "passed"
+    assert run('[[xfail]]\nop = "neg.small"\noutcome = "mismatch"\nstrict = false', "pass").status == "passed"
 
 
 @pytest.mark.parametrize("part", ["first", "second/gaps/function"])
 def test_a_partial_run_makes_no_entry_stale(run, part):
-    assert run('[[xfail]]\noutcome = "mismatch"', cases=part).status == "passed"
+    assert run('[[xfail]]\nop = "neg.small"\noutcome = "mismatch"', cases=part).status == "passed"
 
 
 def test_runxfail_shows_the_failures(run):
@@ -81,9 +90,9 @@ def test_a_tolerance_reaches_as_far_as_it_says(run, bounds, status):
 
 def test_a_file_saved_on_windows_reads_alike(folder):
     text = '[[skip]]\nop = "neg"\nreason = "Größe."\n'
-    plain = expectations_file.read(folder.write("entries.toml", text))
+    (plain,) = expectations_file.read(folder.write("entries.toml", text))
     (folder.path / "entries.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert expectations_file.read(folder.path / "entries.toml") == plain
+    assert list(map(vars, expectations_file.read(folder.path / "entries.toml"))) == [vars(plain)]
 
 
 def test_a_row_is_never_ruled_out_for_a_pattern_that_selects_one_of_its_samples():
@@ -93,12 +102,12 @@ def test_a_row_is_never_ruled_out_for_a_pattern_that_selects_one_of_its_samples(
         sample = (
             f"{rng.choice(['a', 'ab', 'b'])}{rng.choice(['', '+nan', '+int@1'])}/gaps/{rng.choice(['out', 'inplace'])}"
         )
-        text = rng.choice([sample, sample.split("/")[0], names.row_of(sample)])
+        text = rng.choice([sample, sample.split("/")[0], ids.row_of(sample)])
         start, end = sorted(rng.choices(range(len(text) + 1), k=2))
         patterns = (text[:start] + rng.choice(["*", "?" * (end - start)]) + text[end:],)
-        if patterns[0] and names.selects_sample(patterns, sample):
+        if patterns[0] and selector(patterns).selects(sample):
             selected += 1
-            assert names.may_select_row(patterns, names.row_of(sample)), (patterns, sample)
+            assert selector(patterns).may_select_row(ids.row_of(sample)), (patterns, sample)
     assert selected > 1000
 
 

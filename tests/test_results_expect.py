@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import random
 import tomllib
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,11 @@ from expecttest import assert_expected_inline
 from made_up_runs import PLAIN, record
 from results_cli import tool  # noqa: F401
 
-from opinfo import expectations_file, names
-from opinfo.expectations import Entry
+from opinfo import ids, names
+from opinfo.expect import file as expectations_file
 from opinfo.outcomes import Why
-from opinfo.results.expect.selecting import Selection
-from opinfo.results.samples import by_case, spell_out
+from opinfo.sample_sets import by_case, spell_out
+from opinfo.selector import selector
 
 WAYS = [
     "contiguous/function", "contiguous/inplace", "contiguous/out", "contiguous/out_gaps", "contiguous/backward",
@@ -329,7 +330,7 @@ def random_shape(chance):
     for name in ("add", "div", "div.floor", "max.dim"):
         rows = chance.sample(["a", "ab", "c"], chance.randint(1, 3))
         for dtype in chance.sample(DTYPES, chance.randint(1, 3)):
-            samples = [s for s in SAMPLES if names.row_of(s) in rows and chance.random() < 0.3]
+            samples = [s for s in SAMPLES if ids.row_of(s) in rows and chance.random() < 0.3]
             shape |= {(backend, name, dtype): samples for backend in ("npu", "tpu")}
     return shape
 
@@ -355,12 +356,22 @@ def test_after_writing_a_run_is_green_and_nothing_more_is_proposed(tool, seed):
         for entry in entries[len(entries) - added :]:
             for v in verdicts:
                 if entry.holds_on(v.backend, {}) and entry.selects_test(v.op, v.record, v.dtype):
-                    assert not any(map(entry.selects, v.passed))
+                    assert not any(map(entry.selector.selects, v.passed))
         for results in (files, "again.jsonl"):
             assert tool(f"expect {results} --write all.toml").out == "all.toml: nothing to change\n"
 
 
-def test_selecting_in_bulk_agrees_with_selecting_one_by_one():
+def is_selected(sample, cases, layouts, calls):
+    """As docs/expectations.md puts it."""
+    case, layout, call = sample.split("/")
+    by_case = any(fnmatchcase(n, p) for p in cases for n in ([sample] if "/" in p else [case, case.split("+")[0]]))
+    return (by_case or not cases) and all(
+        not patterns or any(fnmatchcase(name, pattern) for pattern in patterns for name in (part, part.split("@")[0]))
+        for patterns, part in ((layouts, layout), (calls, call))
+    )
+
+
+def test_the_matcher_agrees_with_a_plain_reading_of_the_patterns():
     chance = random.Random(0)
     choices = {
         "cases": ["a", "a*", "*+nan", "c+int@1", "a/*", "a/gaps*", "*/gaps/*", "*/inplace", "a*/gaps@[01]/*", PLAIN],
@@ -369,5 +380,5 @@ def test_selecting_in_bulk_agrees_with_selecting_one_by_one():
     }
     for _ in range(300):
         selectors = {key: tuple(chance.sample(values, chance.randrange(3))) for key, values in choices.items()}
-        entry = Entry("xfail", "", 1, "", **selectors)
-        assert set(spell_out(Selection(entry).within(by_case(SAMPLES)))) == set(filter(entry.selects, SAMPLES))
+        wanted = {sample for sample in SAMPLES if is_selected(sample, **selectors)}
+        assert set(spell_out(selector(**selectors).within(by_case(SAMPLES)))) == wanted

@@ -13,7 +13,7 @@ from opinfo.plugin import sharding
 from opinfo.plugin.items import OpTest
 from opinfo.results.reading import read
 from opinfo.results.runs import load
-from opinfo.results.samples import count, spell_out
+from opinfo.sample_sets import count, spell_out
 from opinfo.settings import Settings
 from opinfo.suite import Suite
 

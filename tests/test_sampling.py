@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, names
-from opinfo.checking.tolerance import Budget, Rule
-from opinfo.sampling import layouts
-from opinfo.sampling.inputs import Inputs
-from opinfo.sampling.memory import GUARD, Stored, bits
-from opinfo.sampling.plan import Plan
+from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, ids
+from opinfo.checks import CHECKS
+from opinfo.compare.budget import Budget, Rule
+from opinfo.operands import layouts
+from opinfo.operands.inputs import Inputs
+from opinfo.operands.memory import GUARD, Stored, bits
+from opinfo.plan import names_in, plan
 
 ADD = OpInfo("add", accuracy="elementwise", cases=[Case("row", T(2, 3, 4, 5), T(2, 3, 4, 5))])
 MOVE = OpInfo("clone", cases=[])
@@ -24,10 +25,10 @@ def shapes(count):
 
 
 def sample_names(record, row, dtype):
-    return [f"{group.case.name}/{way.name}" for group in Plan(record, row, dtype) for way in group.ways]
+    return names_in(plan(record, row, dtype))
 
 
-@pytest.mark.parametrize("layout", [name for name in names.LAYOUTS if name not in ("contiguous", "declared")])
+@pytest.mark.parametrize("layout", [name for name in layouts.LAYOUTS if name not in ids.PLAIN_LAYOUTS])
 def test_a_layout_keeps_the_values_and_is_never_plain(layout):
     applied = 0
     for shape in shapes(200):
@@ -48,16 +49,16 @@ def test_a_write_is_seen_wherever_it_lands_in_a_buffer(dtype):
         if geometry := layouts.geometry(rng.choice(["gaps", "offset", "sliced", "transposed_offset"]), shape):
             stored = Stored(torch.ones(shape, dtype=dtype), geometry)
             inside = set(geometry.view(torch.arange(geometry.buffer_size)).flatten().tolist())
-            assert stored.is_intact(stored.buffer.clone())
+            assert bits(stored.buffer.clone()) == stored.bits
             for place in rng.choices(range(geometry.buffer_size), k=5):
                 written = stored.buffer.clone()
                 written[place] = 0
-                assert not stored.is_intact(written) and stored.keeps_guards(written) == (place in inside)
+                assert bits(written) != stored.bits and stored.keeps_guards(bits(written)) == (place in inside)
 
 
 def test_sharing_a_rows_tensors_changes_no_values():
     built = {}
-    for group in Plan(ADD, ADD.cases[0].exhaustive(), torch.float32):
+    for group in plan(ADD, ADD.cases[0].exhaustive(), torch.float32):
         shared, alone = (Inputs(ADD, group.case, torch.float32, built=each).tensors for each in (built, None))
         assert list(map(bits, shared)) == list(map(bits, alone))
 
@@ -87,8 +88,10 @@ def test_sample_names_are_unique_and_in_the_vocabulary():
     for index, shape in enumerate(shapes(40)):
         found = sample_names(ADD, Case(f"row{index}", T(*shape), T(*shape[1:])).exhaustive(), torch.complex64)
         assert len(set(found)) == len(found)
-        assert {name.split("/")[1].partition("@")[0] for name in found} <= set(names.LAYOUTS)
-        assert {name.split("/")[2].partition("@")[0] for name in found} <= set(names.CALLS)
+        for name in found:
+            sample = ids.parse(name)
+            assert str(sample) == name and sample.call.layout in (*layouts.LAYOUTS, *ids.PLAIN_LAYOUTS)
+            assert sample.call.option in ("", *CHECKS[sample.call.check].options)
 
 
 def test_the_other_float_dtypes_share_out_what_the_lead_gets():
@@ -111,7 +114,7 @@ def test_a_budget_takes_rounding_and_refuses_one_bad_element_beside_a_huge_one(d
         truth[0] = torch.finfo(dtype).max / 2
         rounded = torch.from_numpy(truth).to(dtype)
         budget, actual = Budget(truth, rule, rounded, [rounded]), rounded.double().numpy()
-        assert budget.wrong(actual, lambda: iter(())) is None
+        assert budget.measure(actual, lambda: iter(())).wrong is None
         victim = rng.integers(1, 20)
         actual[victim] = rng.choice([np.nan, np.inf, truth[victim] * (1 + 200 * torch.finfo(dtype).eps)])
-        assert np.flatnonzero(budget.wrong(actual, lambda: iter(()))).tolist() == [victim]
+        assert np.flatnonzero(budget.measure(actual, lambda: iter(())).wrong).tolist() == [victim]

@@ -3,9 +3,9 @@
 import torch
 from expecttest import assert_expected_inline
 
-from opinfo import catalogue
-from opinfo.checking.reference import evaluate, reference_function
-from opinfo.sampling.inputs import Inputs
+from opinfo.operands.inputs import Inputs
+from opinfo.table import catalogue
+from opinfo.table.forms import reference_function
 
 
 def shown(record_id, row_name):
@@ -14,7 +14,7 @@ def shown(record_id, row_name):
     inputs = Inputs(record, next(row for row in record.cases if row.name == row_name), torch.int64)
     first, *rest = inputs.tensors
     counting = torch.arange(1, first.numel() + 1).reshape(first.shape)
-    (result,) = evaluate(inputs, reference_function(record), [counting, *rest], wide=False).leaves
+    (result,) = inputs.evaluate(reference_function(record), [counting, *rest]).leaves
     lines = result.reshape(-1, result.shape[-1]).tolist()
     return " | ".join(" ".join(map(str, line)) for line in lines)
 

@@ -7,15 +7,16 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from opinfo import adapters, dispatch, dtypes, names, settings
-from opinfo.dispatch import Observation
+from opinfo import adapters, ids, settings
 from opinfo.errors import BadInput
-from opinfo.isolation.host import Setup
-from opinfo.isolation.worker import Lost, Worker
 from opinfo.outcomes import Verdict
-from opinfo.records import OpInfo
-from opinfo.sampling.ways import way
 from opinfo.suite import Suite, Test
+from opinfo.table import dtypes
+from opinfo.table.records import OpInfo
+from opinfo.tools import dispatch
+from opinfo.tools.dispatch import Dispatched
+from opinfo.worker.host import Setup
+from opinfo.worker.process import Lost, Worker
 
 _STATUSES = ("wrong", "not implemented", "partly implemented", "passes", "not checked")
 _MISSING = {"unsupported", "fallback"}
@@ -56,9 +57,9 @@ def _rows(suite: Suite, record: OpInfo) -> Iterator[tuple[int, str]]:
                 yield index, dtypes.name_of(dtype)
 
 
-def _observe(suite: Suite) -> dict[Key, list[Observation]]:
+def _observe(suite: Suite) -> dict[Key, list[Dispatched]]:
     setup = Setup(adapters.for_device("cpu"), tuple(Path(folder).resolve() for folder in suite.settings.samples))
-    found: dict[Key, list[Observation]] = defaultdict(list)
+    found: dict[Key, list[Dispatched]] = defaultdict(list)
     with closing(Worker(setup, suite.settings.case_timeout or 60)) as worker:
         for record in suite.records:
             for index, dtype in _rows(suite, record):
@@ -97,17 +98,17 @@ def _status(outcomes: set[str]) -> str:
 
 
 def _outcomes_by_call(verdict: Verdict) -> dict[tuple[str, str], set[str]]:
-    """By row and form. Expected failures count: the question is what works, not what is known."""
+    """By row and check. Expected failures count: the question is what works, not what is known."""
     found = defaultdict(set)
     outcomes = [(sample, "pass") for sample in verdict.passed] + [(f.sample, f.outcome) for f in verdict.failures]
     for sample, outcome in outcomes:
-        case, layout, call = sample.split("/")
-        found[case if "@" in case else names.row_of(case), way(layout, call).form].add(outcome)
+        case, call = ids.parse(sample)
+        found[case.row if case.operand is None else str(case), call.check].add(outcome)
     return found
 
 
 def _print_bring_up(
-    backend: str, verdicts: dict[Key, Verdict], observations: dict[Key, list[Observation]], verbose: bool
+    backend: str, verdicts: dict[Key, Verdict], observations: dict[Key, list[Dispatched]], verbose: bool
 ) -> None:
     by_operator: dict[str, set[str]] = defaultdict(set)
     # An overload is judged by the calls that dispatch the fewest others beside it, so that it is not blamed for theirs.
@@ -116,10 +117,10 @@ def _print_bring_up(
         outcomes = _outcomes_by_call(verdict)
         failed = {failure.outcome for failure in verdict.failures}
         # An operator that only refuses bad arguments is not implemented in part.
-        by_operator[verdict.op] |= failed.union(*(outcomes[each.case, each.form] for each in observations[key]))
+        by_operator[verdict.op] |= failed.union(*(outcomes[each.case, each.check] for each in observations[key]))
         for each in observations[key]:
-            for overload in each.overloads if outcomes[each.case, each.form] else ():
-                witnesses[overload][len(each.overloads)] |= outcomes[each.case, each.form]
+            for overload in each.overloads if outcomes[each.case, each.check] else ():
+                witnesses[overload][len(each.overloads)] |= outcomes[each.case, each.check]
     overloads = dispatch.all_overloads()
     by_overload = {
         name: found[min(found)] for name, found in witnesses.items() if verbose or dispatch.is_core(overloads[name])

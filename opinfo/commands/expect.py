@@ -13,23 +13,29 @@ from opinfo.startup import paused_gc
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="opinfo expect", description="Propose xfail entries that make runs green, and drop stale ones, as a diff."
+        prog="opinfo expect",
+        description="Propose xfail entries that make runs green, drop stale ones, and list what fails under each.",
     )
     parser.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help="results files, or folders of them")
     target = parser.add_mutually_exclusive_group()
     target.add_argument("--write", type=Path, metavar="FILE", help="apply the diff to this file, or create it")
     target.add_argument("--against", type=Path, metavar="FILE", help="only show the diff for this file")
+    parser.add_argument(
+        "--merge", action="store_true", help="keep listed samples that pass here, for faults that vary between machines"
+    )
     options = parser.parse_args(arguments)
     with paused_gc():
         results = load(options.results)
         runs_by_file: dict[Path, dict[str, Run]] = {}
         for name, run in results.by_backend().items():
             runs_by_file.setdefault(options.write or options.against or default_file(run), {})[name] = run
-        proposals = [propose(path, runs, is_complete=not results.gaps) for path, runs in runs_by_file.items()]
+        proposals = [propose(path, runs, not results.gaps, options.merge) for path, runs in runs_by_file.items()]
     for proposal in proposals:
         if options.write and (proposal.new_text != proposal.old_text or not proposal.path.exists()):
             has_crlf = proposal.path.exists() and b"\r\n" in proposal.path.read_bytes()
             write_atomically(proposal.path, proposal.new_text, "\r\n" if has_crlf else "\n")
+        if options.write and proposal.relisted:
+            write_atomically(proposal.failing.path, proposal.failing.text())
         lines = [
             *_diff(proposal),
             *_unimplemented(proposal),
@@ -56,7 +62,9 @@ def _unimplemented(proposal: Proposal) -> list[str]:
 
 
 def _last_line(proposal: Proposal, is_written: bool) -> str:
-    if proposal.new_text == proposal.old_text:
+    if proposal.new_text == proposal.old_text and not proposal.relisted:
         return f"{proposal.path}: nothing to change"
     entries = f"entries: {proposal.added:,} new, {proposal.narrowed:,} narrowed, {proposal.removed:,} removed"
+    if proposal.relisted:
+        entries += f"; {proposal.failing.path.name}: {counted(proposal.relisted, 'test')} tightened or changed"
     return f"Wrote {proposal.path} ({entries})" if is_written else f"To apply, add --write {proposal.path} ({entries})"

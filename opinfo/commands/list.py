@@ -4,11 +4,22 @@ import argparse
 import sys
 from collections import Counter
 
+import torch
 from tabulate import tabulate
 
-from opinfo import dtypes, settings
-from opinfo.checking.census import count_samples
+from opinfo import settings
+from opinfo.plan import plan, rows_in
 from opinfo.suite import Suite
+from opinfo.table import dtypes
+from opinfo.table.catalogue import Table
+from opinfo.worker.runner import check_on_cpu
+
+
+def _count(table: Table, dtype: torch.dtype, exactly: bool) -> int:
+    """The plan is an upper bound: only the CPU can say that a call has no `out=`, or takes no scalar."""
+    if exactly:
+        return sum(tally.checked for tally in check_on_cpu(table, dtype))
+    return sum(len(group.calls) for row in rows_in(table.record, dtype) for group in plan(table.record, row, dtype))
 
 
 def main(arguments: list[str]) -> int:
@@ -21,7 +32,7 @@ def main(arguments: list[str]) -> int:
     for record in suite.records:
         if tested := frozenset(dtypes.BY_NAME[name] for name in suite.dtypes_of(record)):
             lead = dtypes.lead(tested)
-            count = count_samples(suite.tables[record.id], lead, options.exact)
+            count = _count(suite.tables[record.id], lead, options.exact)
             samples = f"{'' if options.exact else 'up to '}{count} samples in {dtypes.name_of(lead)}"
             rows.append(
                 [

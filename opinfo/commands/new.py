@@ -5,11 +5,12 @@ import shlex
 from contextlib import closing
 from pathlib import Path
 
-from opinfo import adapters, catalogue
-from opinfo.authoring import starter
+from opinfo import adapters
 from opinfo.errors import BadInput
-from opinfo.isolation.host import Setup
-from opinfo.isolation.worker import Lost, Worker
+from opinfo.table import catalogue
+from opinfo.tools.authoring import starter
+from opinfo.worker.host import Setup
+from opinfo.worker.process import Lost, Worker
 
 
 def main(arguments: list[str]) -> int:

@@ -7,17 +7,18 @@ from contextlib import closing
 from pathlib import Path
 
 from opinfo import settings
-from opinfo.checking.job import DeviceLost
+from opinfo.compare.findings import Comparison, Finding, Stopped
 from opinfo.errors import BadInput
-from opinfo.isolation.host import Host
-from opinfo.isolation.team import Team
-from opinfo.isolation.worker import Lost
-from opinfo.outcomes import Failure, Fault
-from opinfo.repro import causes, script
-from opinfo.repro.draft import Attempt, Draft, attempt, first_draft
-from opinfo.repro.shrink import shrink
-from opinfo.source import NoSource, comment
+from opinfo.outcomes import Failure
 from opinfo.suite import Suite, Test
+from opinfo.tools.repro import causes, writing
+from opinfo.tools.repro.candidate import Attempt, Candidate, attempt, first_candidate
+from opinfo.tools.repro.shrink import shrink
+from opinfo.tools.source import NoSource, comment
+from opinfo.worker.host import Host
+from opinfo.worker.job import DeviceLost
+from opinfo.worker.pool import Pool
+from opinfo.worker.process import Lost
 
 _HEADER = "# Written by `opinfo repro`."
 
@@ -69,30 +70,38 @@ def _first_failure(suite: Suite) -> tuple[Test, Failure]:
 
 def _reproduce(suite: Suite, test: Test, failure: Failure, seconds: float) -> str:
     running = suite.running[test.backend]
-    assert isinstance(running.worker, Team)
+    assert isinstance(running.worker, Pool)
     worker = running.worker.workers[0]
 
-    def try_draft(draft: Draft) -> Attempt:
+    def try_candidate(candidate: Candidate) -> Attempt:
         try:
-            outcome: Attempt = worker.call(attempt, draft)
+            outcome: Attempt = worker.call(attempt, candidate)
         except Lost as lost:
             stage = worker.progress.stage.decode()
-            is_backends = stage != "reference" or failure.stage == "reference"
-            return Attempt(Fault(lost.outcome, stage, lost.message) if is_backends else None, is_valid=is_backends)
+            if stage == "reference" != failure.stage:
+                return Attempt(is_valid=False)
+            return Attempt(Comparison((Stopped(lost.message, outcome=lost.outcome, stage=stage),)))
         except DeviceLost as lost:
-            return Attempt(lost.fault)
+            return Attempt(lost.comparison)
         return outcome
 
-    draft = first_draft(test.record, test.dtype, failure.sample)
-    first = try_draft(draft)
-    if first.fault is None or failure.stage == "reference":
-        why = "it is the CPU's reference that is lost" if first.fault else "it passes when it runs alone"
+    candidate = first_candidate(test.record, test.dtype, failure.sample)
+    first = try_candidate(candidate)
+    if first.signature is None or failure.stage == "reference":
+        why = "it is the CPU's reference that is lost" if first.signature else "it passes when it runs alone"
         raise BadInput(f"{failure.sample} failed ({failure.outcome}), but no script can be made: {why}")
-    draft = shrink(test.record, draft, lambda each: try_draft(each).signature == first.signature, seconds)
-    fault = try_draft(draft).fault or first.fault
+    candidate = shrink(test.record, candidate, lambda each: try_candidate(each).signature == first.signature, seconds)
+    last = try_candidate(candidate)
+    comparison = (last if last.signature else first).comparison
+    fault = comparison.fault
+    assert fault is not None
     # Each run of a hang costs a whole timeout.
-    depends = "not tried for a hang" if fault.outcome == "timeout" else causes.depends_on(test.record, draft, try_draft)
-    body = worker.call(_write, draft, fault, running.adapter.path)
+    depends = (
+        "not tried for a hang"
+        if fault.outcome == "timeout"
+        else causes.depends_on(test.record, candidate, try_candidate)
+    )
+    body = worker.call(_write, candidate, comparison.findings[0], running.adapter.path)
     facts = ", ".join(f"{key} {value}" for key, value in worker.environment.items())
     heading = f"{test.record.id} on {test.backend}: {fault.outcome} at stage {fault.stage}\n{fault.message}"
     notes = [heading, f"Depends on: {depends}.", f"From {failure.sample} in {test.dtype}; {facts}."]
@@ -101,11 +110,11 @@ def _reproduce(suite: Suite, test: Test, failure: Failure, seconds: float) -> st
     return f"{comment(chr(10).join(notes))}\n{_HEADER}\n{body}"
 
 
-def _write(host: Host, draft: Draft, fault: Fault, adapter: Path | None) -> str:
+def _write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | None) -> str:
     try:
-        return script.write(host, draft, fault, adapter)
+        return writing.write(host, candidate, finding, adapter)
     except NoSource as error:
-        raise BadInput(f"{draft.record} cannot be written as a script: {error}") from None
+        raise BadInput(f"{candidate.record} cannot be written as a script: {error}") from None
 
 
 def _fails(body: str) -> bool:

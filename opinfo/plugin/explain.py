@@ -3,8 +3,8 @@
 import textwrap
 from collections import Counter
 
-from opinfo.names import row_of
-from opinfo.outcomes import Failure, Verdict
+from opinfo.ids import row_of
+from opinfo.outcomes import Failure, Verdict, Why
 
 _IN_DETAIL = 3
 
@@ -26,6 +26,7 @@ def failed(verdict: Verdict, in_full: bool) -> str:
         parts += [f"{sample_failure(f)}\n    rerun: {verdict.rerun_command(f.sample)}" for f in detailed]
         if rest := [failure for failure in failures if not in_full and failure not in detailed]:
             parts.append(_by_name(rest))
+        parts += verdict.hints
     return "\n\n".join(parts)
 
 
@@ -58,5 +59,7 @@ def xfailed(verdict: Verdict) -> str:
 
 
 def skipped(verdict: Verdict) -> str:
-    reasons = dict.fromkeys(f"{left.why}: {left.detail}" if left.detail else left.why for left in verdict.left_out)
-    return "; ".join(list(reasons)[:3]) or "no sample has the selected name"
+    # What was not asked for, or does not exist, says least about why nothing ran.
+    left_out = [left for left in verdict.left_out if left.why not in (Why.DESELECTED, Why.NO_SUCH_CALL)]
+    reasons = (f"{left.why}: {left.detail}" if left.detail else left.why for left in left_out or verdict.left_out)
+    return "; ".join(list(dict.fromkeys(reasons))[:3])

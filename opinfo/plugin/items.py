@@ -1,7 +1,8 @@
 """One pytest item for each record, backend and dtype."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,16 +10,15 @@ import pytest
 
 from opinfo.errors import BadInput
 from opinfo.names import DTYPES
-from opinfo.outcomes import Failure
+from opinfo.outcomes import Failure, Tally
 from opinfo.plugin import explain
 
 if TYPE_CHECKING:
-    from opinfo.checking.job import Job
-    from opinfo.checking.trial import Trial
+    from opinfo.execute import Trial
+    from opinfo.expect.judging import Xfails
     from opinfo.suite import Suite, Test
 
 SUITE: "pytest.StashKey[Suite]" = pytest.StashKey()
-_MAY_SKIP = ("skip", "skipif", "xfail")
 
 
 class SamplesFailed(Exception):
@@ -35,8 +35,9 @@ class OpTest(pytest.Item):
     def runtest(self) -> None:
         suite = self.config.stash[SUITE]
         if self.config.getoption("usepdb", False):
-            suite.running[self.test.backend].worker.on_failure = _stop_for_debugger  # type: ignore[union-attr]
-        verdict = suite.run(self.test, self._upcoming())
+            stop = partial(_stop_for_debugger, suite.xfails(self.test, suite.job(self.test)))
+            suite.running[self.test.backend].worker.on_failure = stop  # type: ignore[union-attr]
+        verdict = suite.run(self.test)
         self.verdict_json = verdict.to_json()
         match verdict.status:
             case "failed":
@@ -45,13 +46,6 @@ class OpTest(pytest.Item):
                 pytest.xfail(explain.xfailed(verdict))
             case "skipped":
                 pytest.skip(explain.skipped(verdict))
-
-    def _upcoming(self) -> Iterator["Test"]:
-        if not hasattr(self.config, "workerinput"):  # xdist decides as it goes
-            items = self.session.items
-            for item in items[items.index(self) + 1 :] if self in items else ():
-                if isinstance(item, OpTest) and not any(mark.name in _MAY_SKIP for mark in item.iter_markers()):
-                    yield item.test
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, SamplesFailed | BadInput | pytest.xfail.Exception):
@@ -62,10 +56,10 @@ class OpTest(pytest.Item):
         return self.path, 0, self.name
 
 
-def _stop_for_debugger(job: "Job", failure: Failure, trial: "Trial") -> None:
+def _stop_for_debugger(xfails: "Xfails", failure: Failure, trial: "Trial | None") -> None:
     """Raise while the tensors still exist: see `trial.tensors`, `trial.leaves` and `trial.sample.expected.cpu`."""
-    if not any(entry.kind == "xfail" and entry.expects(failure) for entry in job.entries):
-        raise trial.error or SamplesFailed(explain.sample_failure(failure))
+    if not xfails.reasons(Tally(failures=[failure])):
+        raise (trial and trial.error) or SamplesFailed(explain.sample_failure(failure))
 
 
 def _could_match(collector: pytest.Collector, function: str) -> Callable[[str], bool]:

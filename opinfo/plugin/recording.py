@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,8 +21,8 @@ from opinfo.results.writing import Writer
 from opinfo.settings import Settings
 
 if TYPE_CHECKING:
-    from opinfo.records import OpInfo
     from opinfo.suite import Running, Suite
+    from opinfo.table.records import OpInfo
 
 _TEST_ID = re.compile(rf"\[([\w.]+-[\w.-]+-(?:{'|'.join(names.DTYPES)}))\]$")
 
@@ -47,7 +48,7 @@ class Describer:
 
 
 def _describe_record(record: "OpInfo") -> list[str]:
-    from opinfo import dtypes  # imports torch
+    from opinfo.table import dtypes  # imports torch
 
     tested = frozenset().union(*{row.dtypes for row in record.cases}).intersection(record.dtypes)
     in_order = [name for name, dtype in dtypes.BY_NAME.items() if dtype in tested]
@@ -61,7 +62,7 @@ def _describe_backend(name: str, running: "Running", suite: "Suite") -> dict[str
         "environment": running.worker.environment,
         "own_file": adapter and _portable(adapter.with_suffix(".toml")),
         "shared_files": [_portable(Path(path)) for path in suite.settings.expect],
-        "xfails": [vars(e) | {"path": _portable(Path(e.path))} for e in running.entries if e.kind == "xfail"],
+        "xfails": [asdict(e) | {"path": _portable(Path(e.path))} for e in running.entries if e.kind == "xfail"],
     }
 
 

@@ -31,7 +31,7 @@ def _dealing_order(item: pytest.Item) -> tuple[str, int, str]:
     """Depends on the tables alone, so every machine agrees. Backends differ in speed, so each is dealt apart."""
     if not isinstance(item, OpTest):
         return "", 0, item.nodeid
-    from opinfo import dtypes  # imports torch
+    from opinfo.table import dtypes  # imports torch
 
     record, backend, dtype = item.test
     is_lead = dtypes.BY_NAME[dtype] == dtypes.lead(frozenset(record.dtypes))

@@ -6,8 +6,8 @@ from opinfo.errors import BadInput
 from opinfo.results.findings import Findings
 from opinfo.results.reading import UNIMPLEMENTED, Test
 from opinfo.results.runs import Results
-from opinfo.results.samples import Samples, difference, intersection, union
 from opinfo.results.text import one_line
+from opinfo.sample_sets import Samples, difference, intersection, union
 
 
 @dataclass

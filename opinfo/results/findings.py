@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from opinfo.results import samples
+from opinfo import ids, sample_sets
 from opinfo.results.reading import Test
-from opinfo.results.samples import NO_WAYS, Samples
 from opinfo.results.text import counted, in_order, one_line
+from opinfo.sample_sets import NO_CALLS, Samples
 
 
 @dataclass
@@ -21,13 +21,13 @@ class Finding:
 
     @property
     def example(self) -> str:
-        return next(samples.spell_out(self.first))
+        return next(sample_sets.spell_out(self.first))
 
     @property
     def message(self) -> str:
         """The example's, if it failed."""
-        case, _, way = self.example.partition("/")
-        causes = (cause for cause in self.test.failures if way in cause.samples.get(case, NO_WAYS))
+        case, call = ids.split(self.example)
+        causes = (cause for cause in self.test.failures if call in cause.samples.get(case, NO_CALLS))
         return next((one_line(cause.message) for cause in causes), "")
 
     def lines(self, in_detail: bool) -> Iterator[str]:
@@ -47,7 +47,7 @@ class Findings:
             key = (test.backend.name, test.record, kind)
             finding = self._found.setdefault(key, Finding(*key, test, found))
             finding.dtypes.add(test.dtype)
-            finding.count += samples.count(found)
+            finding.count += sample_sets.count(found)
 
     def __iter__(self) -> Iterator[Finding]:
         return (self._found[key] for key in sorted(self._found))

@@ -10,32 +10,15 @@ from typing import Any, NamedTuple
 
 from opinfo import names
 from opinfo.errors import BadInput
-from opinfo.expectations import Entry
-from opinfo.results.samples import Samples, Ways, union
+from opinfo.expect.entries import Entry
+from opinfo.outcomes import Cause, Omission, Provenance
 from opinfo.results.writing import FORMAT, VERSION
+from opinfo.sample_sets import Calls, Samples, union
 
 # Outcomes that say only that a backend lacks something. Every other failure is a fault.
 UNIMPLEMENTED = ("unsupported", "fallback")
+_BOUND = int | float | None
 STATUSES = ("failed", "xfailed", "passed", "skipped")
-
-
-class Cause(NamedTuple):
-    """The samples of one test that failed in the very same way."""
-
-    outcome: str
-    stage: str
-    message: str
-    xfail: str | None
-    example: str  # the first of them
-    call: str  # the example's
-    samples: Samples
-
-
-class Omission(NamedTuple):
-    why: str
-    detail: str
-    rows: list[str]
-    samples: Samples
 
 
 class Record(NamedTuple):
@@ -72,6 +55,7 @@ class Test:
     passed: Samples
     failures: list[Cause]
     left_out: list[Omission]
+    provenance: str
 
     @property
     def id(self) -> str:
@@ -160,7 +144,7 @@ def _among(value: Any, known: tuple[str, ...]) -> str:
 class _Reader:
     def __init__(self, path: Path, header: dict[str, Any]) -> None:
         self._path, self._header = path, header
-        self._ways: list[Ways] = []
+        self._calls: list[Calls] = []
         self._number = 1
 
     def read(self, lines: Iterator[bytes]) -> ResultsFile:
@@ -203,17 +187,23 @@ class _Reader:
                 file.exit_status = _checked(line["exit_status"], int)
 
     def _samples(self, numbered: dict[str, int]) -> Samples:
-        return dict(zip(numbered, map(self._ways.__getitem__, numbered.values()), strict=True))
+        return dict(zip(numbered, map(self._calls.__getitem__, numbered.values()), strict=True))
 
     def _test(self, line: dict[str, Any]) -> Test:
-        self._ways += [frozenset(ways.split()) for ways in line["ways"]]
+        self._calls += [frozenset(calls.split()) for calls in line["ways"]]
         op, variant = _checked(line["op"], str), line["variant"]
         record = f"{op}.{variant}" if variant else op
         if record not in self._file.records:
             raise ValueError(f"{record} is not in the file's catalogue")
         counts = {_among(o, ("pass", *names.FAILURES)): _checked(n, int) for o, n in line["counts"].items()}
-        failures = [Cause._make([*cause[:-1], self._samples(cause[-1])]) for cause in line["failures"]]
-        for outcome, stage, message, _, example, call, _ in failures:
+        findings = line.get("findings") or [("", None)] * len(line["failures"])
+        failures = [
+            Cause._make(
+                [*cause[:3], _checked(kind, str), _checked(off_by, _BOUND), *cause[3:-1], self._samples(cause[-1])]
+            )
+            for cause, (kind, off_by) in zip(line["failures"], findings, strict=True)
+        ]
+        for outcome, stage, message, *_, example, call, _ in failures:
             if outcome not in counts or not type(stage) is type(message) is type(example) is type(call) is str:
                 raise ValueError(f"the failure of {example!r:.60} does not fit the format")
         error, sample = line["largest_error"]
@@ -236,6 +226,7 @@ class _Reader:
                 Omission(str(why), str(detail), _texts(rows), self._samples(samples))
                 for why, detail, rows, samples in line["left_out"]
             ],
+            provenance=Provenance(line.get("provenance", Provenance.BUNDLED)),
         )
 
 
@@ -251,4 +242,5 @@ def _xfail(fields: dict[str, Any]) -> Entry:
     lists = ("op", "dtypes", "cases", "layouts", "calls", "outcome")
     patterns: dict[str, Any] = {key: tuple(_texts(fields[key])) for key in lists}
     identity = _checked(fields["path"], str), fields["number"], fields["reason"]
+    patterns |= {"off_by": _checked(fields.get("off_by"), _BOUND), "is_bundled": bool(fields.get("is_bundled"))}
     return Entry("xfail", *identity, match=re.compile(fields["match"]).pattern, strict=fields["strict"], **patterns)

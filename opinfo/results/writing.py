@@ -2,13 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from opinfo.errors import BadInput
-from opinfo.outcomes import Failure, LeftOut, Verdict
-from opinfo.results.samples import Ways, by_case
+from opinfo.outcomes import Verdict
+from opinfo.sample_sets import Calls, Samples, by_case
 
 FORMAT, VERSION = "opinfo-results", 1
 
@@ -29,8 +28,8 @@ class Writer:
     def __init__(self, path: Path, **header: Any) -> None:
         check_replaceable(path)
         self._path = path
-        self._ways: dict[Ways, int] = {}
-        self._new_ways: list[str] = []
+        self._numbers: dict[Calls, int] = {}
+        self._new_calls: list[str] = []
         self._backends: list[dict[str, Any]] = []
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,9 +58,12 @@ class Writer:
         return self._backends.index(description)
 
     def test(self, verdict: Verdict, backend: int) -> None:
-        passed = self._samples(verdict.passed)
-        failures, left_out = self._causes(verdict.failures), self._left_out(verdict.left_out)
-        ways, self._new_ways = self._new_ways, []
+        passed, causes = self._numbered(by_case(verdict.passed)), verdict.causes()
+        failures = [
+            [c.outcome, c.stage, c.message, c.xfail, c.example, c.call, self._numbered(c.samples)] for c in causes
+        ]
+        left_out = [[why, detail, rows, self._numbered(samples)] for why, detail, rows, samples in verdict.omissions()]
+        new_calls, self._new_calls = self._new_calls, []
         self.line(
             "test",
             op=verdict.op,
@@ -77,38 +79,20 @@ class Writer:
             rerun=verdict.rerun,
             problems=verdict.problems,
             stale=verdict.stale,
-            ways=ways,
+            ways=new_calls,
             passed=passed,
             failures=failures,
+            findings=[[cause.kind, cause.off_by] for cause in causes],
             left_out=left_out,
+            provenance=verdict.provenance,
         )
 
     def close(self) -> None:
         self._file.close()
 
-    def _samples(self, names: Iterable[str]) -> dict[str, int]:
-        numbered = {}
-        for case, ways in by_case(names).items():
-            if ways not in self._ways:
-                self._ways[ways] = len(self._ways)
-                self._new_ways.append(" ".join(sorted(ways)))
-            numbered[case] = self._ways[ways]
-        return numbered
-
-    def _causes(self, failures: list[Failure]) -> list[list[Any]]:
-        groups: dict[tuple[str, str, str, str | None], list[Failure]] = {}
-        for failure in failures:
-            groups.setdefault((failure.outcome, failure.stage, failure.message, failure.xfail), []).append(failure)
-        return [
-            [*cause, group[0].sample, group[0].call, self._samples(failure.sample for failure in group)]
-            for cause, group in groups.items()
-        ]
-
-    def _left_out(self, left_out: list[LeftOut]) -> list[list[Any]]:
-        groups: dict[tuple[str, str], list[str]] = {}
-        for left in left_out:
-            groups.setdefault((left.why, left.detail), []).append(left.name)
-        return [
-            [*reason, [name for name in names if "/" not in name], self._samples(name for name in names if "/" in name)]
-            for reason, names in groups.items()
-        ]
+    def _numbered(self, samples: Samples) -> dict[str, int]:
+        for calls in samples.values():
+            if calls not in self._numbers:
+                self._numbers[calls] = len(self._numbers)
+                self._new_calls.append(" ".join(sorted(calls)))
+        return {case: self._numbers[calls] for case, calls in samples.items()}

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from opinfo import ids
 from opinfo.outcomes import Why
 from opinfo.results.reading import Test
-from opinfo.results.samples import NO_WAYS, Samples, Ways, union
+from opinfo.sample_sets import NO_CALLS, Calls, Samples, union
 
 # An entry's selectors must all match, so patterns of several kinds share one only by being written as `cases`.
-EVERYTHING, CASES, CALLS, LAYOUTS, WAYS = "everything", "cases", "calls", "layouts", "ways"
+EVERYTHING, CASES, CALLS, LAYOUTS, PAIRS = "everything", "cases", "calls", "layouts", "pairs"
 _MOST_FAULTS = 3
 
 
@@ -22,7 +23,7 @@ class Pattern(NamedTuple):
     def as_cases(self) -> list[str]:
         if self.kind not in (CALLS, LAYOUTS):
             return [self.text]
-        may_name_an_operand = self.text == "backward" or (self.kind == LAYOUTS and "@" not in self.text)
+        may_name_an_operand = self.text == "backward" or (self.kind == LAYOUTS and ids.word_of(self.text) == self.text)
         texts = [self.text, f"{self.text}@*"] if may_name_an_operand else [self.text]
         return [f"*/*/{text}" if self.kind == CALLS else f"*/{text}/*" for text in texts]
 
@@ -30,45 +31,45 @@ class Pattern(NamedTuple):
 @cache
 def _for_case(case: str) -> tuple[Pattern, ...]:
     """The patterns that select a case and others with it: its row, and all cases derived as it was."""
-    row, plus, derivation = case.partition("+")
-    return (Pattern(CASES, row), Pattern(CASES, f"*+{derivation}")) if plus else (Pattern(CASES, row),)
+    row, derivation = ids.row_of(case), ids.derived_part(case)
+    return (Pattern(CASES, row), Pattern(CASES, f"*+{derivation}")) if derivation else (Pattern(CASES, row),)
 
 
-def _call_globs(call: str) -> list[str]:
-    return [f"{family}*" for family in ("backward", "out") if call.startswith(family)] + [call]
+def _check_globs(call: ids.Call) -> list[str]:
+    return [f"{call.check}*"] if call.option or call.operand is not None or call.check in ("backward", "out") else []
 
 
 @cache
-def _globs(way: str) -> tuple[str, ...]:
-    """The globs that select a way, broadest first."""
-    layout, _, call = way.partition("/")
-    calls = _call_globs(call)
+def _globs(text: str) -> tuple[str, ...]:
+    """The globs that select a call, broadest first."""
+    call = ids.parse_call(text)
+    layout, calls = call.layout_names[1], [*_check_globs(call), call.call_names[1]]
     return (*(f"*/{each}" for each in calls), f"{layout}/*", *(f"{layout}/{each}" for each in calls))
 
 
 @cache
-def _for_way(way: str) -> tuple[Pattern, ...]:
-    """The patterns that select a way in every case, broadest first."""
-    layout, _, call = way.partition("/")
+def _for_call(text: str) -> tuple[Pattern, ...]:
+    """The patterns that select a call in every case, broadest first."""
+    call = ids.parse_call(text)
     return (
-        *(Pattern(CALLS, each) for each in (*_call_globs(call)[:-1], call.partition("@")[0], call)),
-        *(Pattern(LAYOUTS, each) for each in (layout.partition("@")[0], layout)),
-        *(Pattern(WAYS, f"*/{glob}") for glob in _globs(way) if not glob.startswith("*")),
+        *(Pattern(CALLS, each) for each in (*_check_globs(call), *call.call_names)),
+        *(Pattern(LAYOUTS, each) for each in call.layout_names),
+        *(Pattern(PAIRS, f"*/{glob}") for glob in _globs(text) if not glob.startswith("*")),
     )
 
 
 @cache
-def _all_globs(ways: Ways) -> frozenset[str]:
-    return frozenset(["*"] if ways else []).union(*map(_globs, ways))
+def _all_globs(calls: Calls) -> frozenset[str]:
+    return frozenset(["*"] if calls else []).union(*map(_globs, calls))
 
 
 @cache
-def _cover_ways(failed: Ways, passed: Ways) -> frozenset[str]:
-    """Globs for some ways of one case. A way that would be alone under its glob is named instead."""
+def _cover_calls(failed: Calls, passed: Calls) -> frozenset[str]:
+    """Globs for some calls of one case. A call that would be alone under its glob is named instead."""
     blocked, members = _all_globs(passed), dict[str, list[str]]()
-    for way in failed:
-        members.setdefault(next((glob for glob in _globs(way) if glob not in blocked), way), []).append(way)
-    return frozenset(glob if len(ways) > 1 else ways[0] for glob, ways in members.items())
+    for call in failed:
+        members.setdefault(next((glob for glob in _globs(call) if glob not in blocked), call), []).append(call)
+    return frozenset(glob if len(calls) > 1 else calls[0] for glob, calls in members.items())
 
 
 class Obstacles:
@@ -78,8 +79,8 @@ class Obstacles:
         deselected = [omission for omission in test.left_out if omission.why == Why.DESELECTED]
         self.samples = union([test.passed, *also, *(omission.samples for omission in deselected)])
         self._unknown_rows = {row for omission in deselected for row in omission.rows}
-        ways = NO_WAYS.union(*set(self.samples.values()))
-        self._blocked = set[Pattern]().union(*map(_for_case, self.samples), *map(_for_way, ways))
+        calls = NO_CALLS.union(*set(self.samples.values()))
+        self._blocked = set[Pattern]().union(*map(_for_case, self.samples), *map(_for_call, calls))
         if self.samples:
             self._blocked.add(Pattern(EVERYTHING, "*"))
 
@@ -93,10 +94,10 @@ class Obstacles:
     def block(self, pattern: Pattern) -> bool:
         if pattern in self._blocked:
             return True
-        case, _, glob = pattern.text.partition("/")
+        case, glob = ids.split(pattern.text)
         if pattern.kind != CASES or case.startswith("*"):
             return bool(self._unknown_rows)
-        return case.partition("+")[0] in self._unknown_rows or (
+        return ids.row_of(case) in self._unknown_rows or (
             case in self.samples and (glob or "*") in _all_globs(self.samples[case])
         )
 
@@ -109,31 +110,31 @@ def _whole_cases(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -
             whole[case] = pattern
     support = Counter(whole.values())
     chosen = {each for each in support if support[each] > 1 or each in trusted or not each.text.startswith("*")}
-    return chosen, {case: ways for case, ways in failed.items() if whole.get(case) not in chosen}
+    return chosen, {case: calls for case, calls in failed.items() if whole.get(case) not in chosen}
 
 
-def _whole_ways(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> tuple[set[Pattern], Samples]:
+def _whole_calls(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> tuple[set[Pattern], Samples]:
     """Patterns for layouts and calls in every case; and the samples that they leave."""
     distinct = Counter(failed.values())
     across = {}
-    for way in NO_WAYS.union(*distinct):
-        if pattern := obstacles.first_free(_for_way(way)):
-            across[way] = pattern
+    for call in NO_CALLS.union(*distinct):
+        if pattern := obstacles.first_free(_for_call(call)):
+            across[call] = pattern
     support: Counter[Pattern] = Counter()
-    for ways, cases in distinct.items():
-        for pattern in {across[way] for way in ways if way in across}:
+    for calls, cases in distinct.items():
+        for pattern in {across[call] for call in calls if call in across}:
             support[pattern] += cases
     chosen = {each for each in support if support[each] > 1 or each in trusted}
-    covered = frozenset(way for way, pattern in across.items() if pattern in chosen)
-    return chosen, {case: rest for case, ways in failed.items() if (rest := ways - covered)}
+    covered = frozenset(call for call, pattern in across.items() if pattern in chosen)
+    return chosen, {case: rest for case, calls in failed.items() if (rest := calls - covered)}
 
 
 def _case_by_case(failed: Samples, obstacles: Obstacles) -> Iterator[Pattern]:
-    for case, ways in failed.items():
+    for case, calls in failed.items():
         if case in obstacles.samples:
-            yield from (Pattern(CASES, f"{case}/{glob}") for glob in _cover_ways(ways, obstacles.samples[case]))
+            yield from (Pattern(CASES, f"{case}/{glob}") for glob in _cover_calls(calls, obstacles.samples[case]))
         else:  # a bare row name would take the row's derived cases too
-            yield Pattern(CASES, case if "+" in case else f"{case}/*")
+            yield Pattern(CASES, case if ids.derived_part(case) else f"{case}/*")
 
 
 def _cover_test(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) -> set[Pattern]:
@@ -141,13 +142,13 @@ def _cover_test(failed: Samples, obstacles: Obstacles, trusted: set[Pattern]) ->
     if not obstacles.block(Pattern(EVERYTHING, "*")):
         return {Pattern(EVERYTHING, "*")}
     if failed.keys().isdisjoint(obstacles.samples):
-        # Each case fails or passes whole. Ways that explain only part of that are chance, and differ between dtypes.
-        by_ways, unexplained = _whole_ways(failed, obstacles, trusted)
+        # Each case fails or passes whole. Calls that explain only part of that are chance, and differ between dtypes.
+        by_calls, unexplained = _whole_calls(failed, obstacles, trusted)
         some, rest = _whole_cases(failed, obstacles, trusted)
         by_cases = {*some, *_case_by_case(rest, obstacles)}
-        return by_cases if unexplained else min(by_cases, by_ways, key=len)
+        return by_cases if unexplained else min(by_cases, by_calls, key=len)
     covers = []
-    for first, second in ((_whole_cases, _whole_ways), (_whole_ways, _whole_cases)):
+    for first, second in ((_whole_cases, _whole_calls), (_whole_calls, _whole_cases)):
         some, rest = first(failed, obstacles, trusted)
         more, rest = second(rest, obstacles, trusted)
         covers.append({*some, *more, *_case_by_case(rest, obstacles)})

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 
+from opinfo.expect.entries import Entry
 from opinfo.names import Patterns, matches
-from opinfo.results.expect.selecting import Catalogue, Selection, names_a_row
+from opinfo.results.expect.catalogue import Catalogue
 from opinfo.results.reading import Test
 from opinfo.results.runs import Run
 from opinfo.results.text import in_order
+from opinfo.selector import selector
 
 # New values for some of an entry's selectors. No patterns drops the key.
 Edit = dict[str, Patterns]
@@ -22,25 +24,27 @@ class Use(Enum):
     IDLE = auto()  # it selects nothing
 
 
-def use_in(test: Test, selection: Selection, expects_a_failure: bool) -> Use:
-    if expects_a_failure or selection.awaits(test):
+def use_in(test: Test, entry: Entry, expects_a_failure: bool) -> Use:
+    if expects_a_failure or entry.awaits(test.left_out):
         return Use.NEEDED
-    if any(map(selection.within, test.failed().values())):
+    if any(map(entry.selector.within, test.failed().values())):
         return Use.SUPERSEDED
-    return Use.STALE if selection.within(test.passed) else Use.IDLE
+    is_for_it = entry.was_written_for(test.op, test.record, test.provenance)
+    return Use.STALE if is_for_it and entry.selector.within(test.passed) else Use.IDLE
 
 
 def narrow(
-    selection: Selection, uses: Mapping[Test, Use], runs: Mapping[str, Run], catalogue: Catalogue, is_shared: bool
+    entry: Entry, uses: Mapping[Test, Use], runs: Mapping[str, Run], catalogue: Catalogue, is_shared: bool
 ) -> list[Edit] | None:
     """What takes the entry's place: nothing, or copies with other selectors. None leaves it as it is."""
-    entry = selection.entry
     if not {Use.STALE, Use.SUPERSEDED}.intersection(uses.values()):
         return None
     # Backends that it names and that were not run keep all of it.
     absent = tuple(pattern for pattern in entry.backends if is_shared and not matches((pattern,), *runs))
     ours = [name for name in runs if matches(entry.backends, name)]
-    records = [n for n in catalogue.selected_by(entry.op) if selection.may_select_any(catalogue.records[n].rows)]
+    records = [
+        n for n in catalogue.selected_by(entry.op) if any(map(entry.selector.may_select_row, catalogue.records[n].rows))
+    ]
 
     backends_by_part: dict[tuple[Patterns, Patterns], list[str]] = {}
     for backend in ours:
@@ -65,7 +69,7 @@ def narrow(
             "op": entry.op if list(kept_records) == records else catalogue.patterns_for(kept_records),
             "dtypes": dtypes,
             # A run refuses a case that none of the entry's operators has.
-            "cases": tuple(pattern for pattern in entry.cases if names_a_row(pattern, rows)),
+            "cases": tuple(pattern for pattern in entry.cases if any(map(selector((pattern,)).may_select_row, rows))),
             "backends": entry.backends if backends == ours and not absent else tuple(backends),
         }
         edits.append({key: value for key, value in edit.items() if value != getattr(entry, key)})

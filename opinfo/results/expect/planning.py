@@ -1,33 +1,37 @@
 """Work out the new text of one expectations file."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opinfo import expectations_file
 from opinfo.errors import BadInput
-from opinfo.expectations import Entry
+from opinfo.expect import file as expectations_file
+from opinfo.expect.entries import Entry
+from opinfo.expect.failing import FailingList, key_of
 from opinfo.names import matches
 from opinfo.results.expect import toml_text
+from opinfo.results.expect.catalogue import Catalogue
 from opinfo.results.expect.narrowing import Edit, Use, narrow, use_in
 from opinfo.results.expect.proposing import new_entries
-from opinfo.results.expect.selecting import Catalogue, Selection
+from opinfo.results.expect.tightening import tighten, unlisted
 from opinfo.results.findings import Findings
 from opinfo.results.reading import UNIMPLEMENTED, Backend, Test
 from opinfo.results.runs import Run
-from opinfo.results.samples import Samples, difference, union
 from opinfo.results.text import one_line, some_of
+from opinfo.sample_sets import Samples, difference, union
 
 
 @dataclass
 class Proposal:
     path: Path
     old_text: str
+    failing: FailingList
     new_text: str = ""
     added: int = 0
     narrowed: int = 0
     removed: int = 0
+    relisted: int = 0  # tests whose part of the list changed
     faults: Findings = field(default_factory=Findings)
     unimplemented: Findings = field(default_factory=Findings)
     notes: list[str] = field(default_factory=list)  # what may still be red, and why
@@ -49,8 +53,8 @@ def _is(recorded: str | None, path: Path) -> bool:
     return here.parts[-len(ending) :] == ending
 
 
-def propose(path: Path, runs: Mapping[str, Run], is_complete: bool) -> Proposal:
-    proposal = Proposal(path, expectations_file.read_text(path) if path.exists() else "")
+def propose(path: Path, runs: Mapping[str, Run], is_complete: bool, merges: bool) -> Proposal:
+    proposal = Proposal(path, expectations_file.read_text(path) if path.exists() else "", FailingList(path))
     entries = [entry for entry in expectations_file.read(path) if entry.kind == "xfail"] if path.exists() else []
     if re.search(r"^\s*xfail\s*=\s*\[", proposal.old_text, re.MULTILINE):
         raise BadInput(f"{path}: lists its entries inline; start each with [[xfail]] so that they can be edited")
@@ -62,36 +66,49 @@ def propose(path: Path, runs: Mapping[str, Run], is_complete: bool) -> Proposal:
         runs = owners
     catalogue = Catalogue({name: record for run in runs.values() for name, record in run.records.items()})
 
-    ours = [Selection(entry) for entry in entries]
-    uses: dict[Selection, dict[Test, Use]] = {selection: {} for selection in ours}
+    uses: dict[Entry, dict[Test, Use]] = {entry: {} for entry in entries}
+    editable = set(entries)
     unexpected: dict[Test, dict[str, Samples]] = {}
     for run in runs.values():
-        for test, selections in _with_their_entries(run, path, ours, catalogue):
-            if failures := _judge(test, selections, uses):
+        for test, own in _with_their_entries(run, entries, catalogue, path):
+            if failures := _judge(test, own, editable, uses):
                 unexpected[test] = failures
             for outcome, failed in failures.items():
                 (proposal.unimplemented if outcome in UNIMPLEMENTED else proposal.faults).add(test, outcome, failed)
             proposal.notes += [f"no entry can excuse {test.id}: {one_line(problem, 400)}" for problem in test.problems]
 
     edits: dict[int, list[Edit]] = {}
-    editable = set(ours)
-    for selection, found in uses.items():
-        entry = selection.entry
+    for entry, found in uses.items():
         if not entry.strict:
             continue
-        if obstacle := _why_untouchable(entry, selection in editable, is_complete):
+        if obstacle := _why_untouchable(entry, entry in editable, is_complete):
             if stale := [test.id for test, use in found.items() if use is Use.STALE]:
                 proposal.notes.append(f"{entry.where} is stale in {some_of(stale, 3)}, and stays: {obstacle}")
-        elif (replacement := narrow(selection, found, runs, catalogue, is_shared)) is not None:
+        elif (replacement := narrow(entry, found, runs, catalogue, is_shared)) is not None:
             edits[entry.number] = replacement
 
     tables = new_entries(unexpected, catalogue, name_backends=is_shared)
     proposal.new_text = toml_text.append(toml_text.replace(proposal.old_text, edits), tables)
     proposal.added, proposal.narrowed = len(tables), sum(map(bool, edits.values()))
     proposal.removed = len(edits) - proposal.narrowed
+    _relist(proposal, runs, catalogue, is_shared, merges)
     if tables and not was_given and not owners:
         proposal.notes.append(f"{path} applies only to runs that are given --expect={path}")
     return proposal
+
+
+def _relist(proposal: Proposal, runs: Mapping[str, Run], catalogue: Catalogue, is_shared: bool, merges: bool) -> None:
+    """List what fails under the file's entries, as they will be."""
+    failing = proposal.failing
+    entries = [entry for entry in expectations_file.parse(proposal.new_text, proposal.path) if entry.kind == "xfail"]
+    for run in runs.values():
+        for test, own in _with_their_entries(run, [entry for entry in entries if entry.listed], catalogue):
+            old = failing.listing(test.record, test.dtype, run.name)
+            for outcome, failed in unlisted(test, own, old).items():
+                (proposal.unimplemented if outcome in UNIMPLEMENTED else proposal.faults).add(test, outcome, failed)
+            if (new := tighten(test, own, old, merges)) != old:
+                failing.put(key_of(test.record, test.dtype, run.name if is_shared else ""), new)
+                proposal.relisted += 1
 
 
 def _why_untouchable(entry: Entry, is_in_file: bool, is_complete: bool) -> str | None:
@@ -103,38 +120,35 @@ def _why_untouchable(entry: Entry, is_in_file: bool, is_complete: bool) -> str |
 
 
 def _with_their_entries(
-    run: Run, path: Path, ours: list[Selection], catalogue: Catalogue
-) -> Iterator[tuple[Test, list[Selection]]]:
-    """The file's entries count as they are now, and those of other files as they were in the run."""
-    others: dict[str, Selection] = {}
-    by_record: dict[Backend, dict[str, list[Selection]]] = {}
+    run: Run, ours: list[Entry], catalogue: Catalogue, path: Path | None = None
+) -> Iterator[tuple[Test, list[Entry]]]:
+    """Our entries count as they are now. Given their file's `path`, those of other files count as in the run."""
+    others: dict[str, Entry] = {}
+    by_record: dict[Backend, dict[str, list[Entry]]] = {}
     for backend in run.backends:
-        elsewhere = {file for file in {entry.path for entry in backend.xfails} if not _is(file, path)}
-        holding = [each for each in ours if each.entry.holds_on(backend.name, backend.environment)]
-        holding += [others.setdefault(e.where, Selection(e)) for e in backend.xfails if e.path in elsewhere]
+        elsewhere = {file for file in {entry.path for entry in backend.xfails} if path and not _is(file, path)}
+        holding = [entry for entry in ours if entry.holds_on(backend.name, backend.environment)]
+        holding += [others.setdefault(entry.where, entry) for entry in backend.xfails if entry.path in elsewhere]
         by_record[backend] = {}
-        for selection in holding:
-            for record in catalogue.selected_by(selection.entry.op):
-                by_record[backend].setdefault(record, []).append(selection)
+        for entry in holding:
+            for record in catalogue.selected_by(entry.op):
+                by_record[backend].setdefault(record, []).append(entry)
     for test in run.tests.values():
         candidates = by_record[test.backend].get(test.record, ())
-        yield test, [each for each in candidates if matches(each.entry.dtypes, test.dtype)]
+        yield test, [entry for entry in candidates if matches(entry.dtypes, test.dtype)]
 
 
-def _judge(test: Test, selections: Iterable[Selection], uses: dict[Selection, dict[Test, Use]]) -> dict[str, Samples]:
+def _judge(
+    test: Test, entries: list[Entry], ours: set[Entry], uses: dict[Entry, dict[Test, Use]]
+) -> dict[str, Samples]:
     """Note what each entry does in the test, and return the failures that none expects, by outcome."""
-    failed = test.failed()
-    unexpected = dict(failed)
-    for selection in selections:
-        entry, expects_a_failure = selection.entry, False
-        for outcome in failed.keys() & entry.outcome:
-            candidates = failed[outcome]
-            if entry.match:
-                causes = (cause for cause in test.failures if cause.outcome == outcome)
-                candidates = union(cause.samples for cause in causes if re.search(entry.match, cause.message))
-            if expected := selection.within(candidates):
-                expects_a_failure = True
-                unexpected[outcome] = difference(unexpected[outcome], expected)
+    unexpected = test.failed()
+    for entry in entries:
+        # Another file's list stays as it is, so what that ruled out in the run is still unexpected.
+        causes = [cause for cause in test.failures if entry in ours or cause.xfail is not None]
+        expected = union(map(entry.expected_of, causes))
+        unexpected = {outcome: difference(samples, expected) for outcome, samples in unexpected.items()}
         if entry.strict:
-            uses.setdefault(selection, {})[test] = use_in(test, selection, expects_a_failure)
+            is_used = bool(expected) or any(map(entry.expected_of, test.failures))
+            uses.setdefault(entry, {})[test] = use_in(test, entry, is_used)
     return {outcome: samples for outcome, samples in unexpected.items() if samples}

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from opinfo.expectations import Entry
 from opinfo.names import FAILURES, Patterns
 from opinfo.results.expect import covering
-from opinfo.results.expect.selecting import Catalogue, Selection
+from opinfo.results.expect.catalogue import Catalogue
 from opinfo.results.expect.toml_text import Table
 from opinfo.results.findings import Finding
 from opinfo.results.reading import UNIMPLEMENTED, Test
-from opinfo.results.samples import Samples
 from opinfo.results.text import in_order
+from opinfo.sample_sets import Samples
+from opinfo.selector import selector
 
-_KEYS = {covering.CASES: "cases", covering.WAYS: "cases", covering.CALLS: "calls", covering.LAYOUTS: "layouts"}
+_KEYS = {covering.CASES: "cases", covering.PAIRS: "cases", covering.CALLS: "calls", covering.LAYOUTS: "layouts"}
 _REASONS = {"unsupported": "Not implemented.", "fallback": "Falls back to the CPU."}
 
 Unexpected = Mapping[Test, Mapping[str, Samples]]  # by test and outcome
@@ -71,7 +71,7 @@ def _place(shape: _Shape, ops: Patterns) -> tuple[bool, Patterns, int, _Shape]:
 def _quote(shape: _Shape, test: Test, failed: Samples) -> str:
     """A reason made of the first failure that the entry covers."""
     cases, layouts, calls = (shape.patterns if shape.key == key else () for key in ("cases", "layouts", "calls"))
-    covered = Selection(Entry("xfail", "", 0, "", cases=cases, layouts=layouts, calls=calls)).within(failed)
+    covered = selector(cases, layouts, calls).within(failed)
     finding = Finding(test.backend.name, test.record, shape.outcome, test, covered)
     return f"Not yet reviewed. {test.record} in {test.dtype}, {finding.example}: {finding.message}"
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from opinfo import ids, sample_sets
 from opinfo.names import FAILURES
-from opinfo.outcomes import Why
-from opinfo.results import samples
-from opinfo.results.reading import UNIMPLEMENTED, Cause, Test
+from opinfo.outcomes import Cause, Why
+from opinfo.results.reading import UNIMPLEMENTED, Test
 from opinfo.results.report import overview
 from opinfo.results.runs import Results, Run
-from opinfo.results.samples import Samples, Ways
+from opinfo.sample_sets import Calls, Samples
 
 _HERE = Path(__file__).parent
 # For each outcome of a test. Further failures are named, and their rerun commands show their messages.
@@ -31,7 +31,7 @@ def render(results: Results) -> str:
         "outcomes": FAILURES,
         "gaps": results.gaps,
         "runs": runs,
-        "ways": [" ".join(sorted(ways, key=samples.plainness)) for ways in details.ways],
+        "ways": [" ".join(sorted(calls, key=sample_sets.plainness)) for calls in details.numbers],
     }
     page, style, script = ((_HERE / f"page.{suffix}").read_text(encoding="utf-8") for suffix in ("html", "css", "js"))
     data = {"summary": _to_json(summary), "details": "\n".join(["", *details.lines])}
@@ -66,13 +66,13 @@ class _Details:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.ways: dict[Ways, int] = {}
+        self.numbers: dict[Calls, int] = {}
 
     def add(self, test: Test) -> int:
         left_out: Counter[str] = Counter()
         for why, detail, rows, omitted in test.left_out:
             if why != Why.DESELECTED:
-                left_out[f"{why}: {detail}" if detail else why] += len(rows) + samples.count(omitted)
+                left_out[f"{why}: {detail}" if detail else why] += len(rows) + sample_sets.count(omitted)
         detail_line = [
             shlex.join(["opinfo", "run", *test.rerun]),
             test.seconds,
@@ -95,11 +95,11 @@ class _Details:
                 example = [cause.stage, cause.example, cause.call, cause.message[:_LONGEST_MESSAGE]]
                 described.append([outcome, xfail, self._numbered(cause.samples), *example])
             if rest:
-                described.append([outcome, xfail, self._numbered(samples.union(cause.samples for cause in rest))])
+                described.append([outcome, xfail, self._numbered(sample_sets.union(cause.samples for cause in rest))])
         return described
 
     def _numbered(self, found: Samples) -> dict[str, int]:
-        return {case: self.ways.setdefault(ways, len(self.ways)) for case, ways in found.items()}
+        return {case: self.numbers.setdefault(calls, len(self.numbers)) for case, calls in found.items()}
 
 
 def _urgency(outcome: str, xfail: str | None) -> tuple[bool, bool, bool]:
@@ -110,6 +110,6 @@ def _one_per_case_first(causes: list[Cause]) -> tuple[list[Cause], list[Cause]]:
     """Those to show in detail, and the rest. The messages of one case mostly say the same."""
     if len(causes) > _CAUSES_IN_DETAIL:
         firsts: dict[str, Cause] = {}
-        later = [cause for cause in causes if firsts.setdefault(cause.example.partition("/")[0], cause) is not cause]
+        later = [cause for cause in causes if firsts.setdefault(ids.split(cause.example)[0], cause) is not cause]
         causes = [*firsts.values(), *later]
     return causes[:_CAUSES_IN_DETAIL], causes[_CAUSES_IN_DETAIL:]

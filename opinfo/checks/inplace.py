@@ -1,0 +1,65 @@
+"""`a.add_(b)`, on strided destinations too. It must be refused where the CPU refuses it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from opinfo import ids
+from opinfo.checks.base import Check, must_raise
+from opinfo.checks.menu import For, Offer, Operands
+from opinfo.checks.probe import probe
+from opinfo.compare.expected import expected_of
+from opinfo.observation import Raised
+from opinfo.operands.inputs import Inputs
+from opinfo.operands.layouts import EXPANDED, STRIDED
+from opinfo.outcomes import Why
+from opinfo.sample import Absent, Sample
+from opinfo.table.forms import forms_of
+from opinfo.table.records import Case, OpInfo, T
+
+if TYPE_CHECKING:
+    from opinfo.reference import Reference
+
+
+class InPlace(Check):
+    name, phrase = "inplace", "in place"
+
+    def applies(self, record: OpInfo, row: Case) -> bool:
+        has_destination = bool(row.args) and type(row.args[0]) is T
+        # A row that passes `inplace` has made that choice itself.
+        return self.name in forms_of(record) and has_destination and "inplace" not in row.kwargs
+
+    def offers(self, operands: Operands) -> Iterator[Offer]:
+        yield ids.call(operands.plain, self.name), For.BIG_ROWS | For.ERROR_ROWS | For.DERIVED_CASES | For.PROMOTION
+        for layout in STRIDED:
+            for call in operands.together(layout, self.name):
+                yield call, For.DERIVED_CASES | For.BIG_ROWS.when(layout == "transposed")
+            yield from ((call, For.DERIVED_CASES) for call in operands.alone(layout, self.name))
+        yield from ((call, For.NOTHING_ELSE) for call in operands.together("expanded", self.name))
+
+    def written(self, inputs: Inputs) -> Sequence[int]:
+        return [0, *inputs.mutated]
+
+    def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
+        inputs, call = sample.inputs, sample.call
+        found = probe(reference, self.name, sample.function)
+        if isinstance(found, Raised) and not found.is_fault:
+            is_main = call.is_plain or (call.layout == "transposed" and call.laid_out is None)
+            return must_raise(sample, found) if is_main or inputs.case.id.derivation else Absent.since_cpu_raises(found)
+        if call.layout in EXPANDED:  # where the CPU lets this through, the result is undefined
+            return must_raise(sample, reference.on_cpu(sample).error)
+        assert sample.expected
+        result = sample.expected.cpu if found is None or isinstance(found, Raised) else found
+        if inputs.record.reads_strides or result.structure != "Tensor":
+            return Absent(Why.NO_SUCH_CALL, "its result is not its destination")
+        sample = sample._replace(aliases=((0, 0),) if result.leaves[0].numel() else ())
+        if result is not found:
+            return sample
+        # The destination keeps its dtype: `x.eq_(y)`, `half.add_(double)`.
+        evaluate = partial(inputs.evaluate, sample.function)
+        expected = reference.once("in place", lambda: expected_of(inputs, evaluate, result))
+        return sample._replace(expected=expected, is_independent=expected.is_independent or call.layout != "contiguous")
+
+    def title(self, sample: Sample) -> str:
+        name = super().title(sample)
+        return f"in place: {name}" if "." in sample.inputs.record.name else name.replace("torch.", "Tensor.") + "_"

@@ -1,0 +1,1 @@
+"""Pure functions from what a call had to do, and what it did, to findings."""

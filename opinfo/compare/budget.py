@@ -1,0 +1,145 @@
+"""How far a floating-point result may be from the float64 one. docs/checks.md derives the budget."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from opinfo.operands.values import Array
+from opinfo.table.dtypes import HALVES
+
+_FOR_NUMPY = {torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
+_WIDE = {
+    dtype: np.dtype("complex128" if dtype.is_complex else "float64")
+    for dtype in (*HALVES, torch.float32, torch.complex32, torch.complex64)
+}
+_limits = cache(torch.finfo)
+_FLOAT32_EPS = torch.finfo(torch.float32).eps
+# How many times the CPU's own error shows that a formula cancels, within the cap that the inputs set.
+_CPU_ERROR_FACTOR = 8
+
+
+def to_array(tensor: torch.Tensor) -> Array:
+    """Floats as float64 or complex128; others as they are."""
+    dtype = tensor.dtype
+    if dtype in _FOR_NUMPY:
+        tensor = tensor.to(_FOR_NUMPY[dtype])
+    array = tensor.numpy(force=True)
+    return array.astype(_WIDE[dtype]) if dtype in _WIDE else array
+
+
+def finite(magnitudes: Array) -> Array:
+    """With zero for NaN and infinity, in a tenth of the time of `nan_to_num`."""
+    return np.where(magnitudes < math.inf, magnitudes, 0)
+
+
+def typical(magnitudes: Array) -> float:
+    """The median of the finite, non-zero magnitudes, which one huge element does not move."""
+    sample = magnitudes.flat[:: magnitudes.size // 256 | 1]  # a copy
+    sample.sort()
+    first, end = sample.searchsorted(0, "right"), sample.searchsorted(math.inf)
+    return float(sample[(first + end - 1) // 2]) if end > first else 0.0
+
+
+class Measured(NamedTuple):
+    wrong: Array | None  # a mask of the elements that are out of budget, if any is
+    allowed: Array | None  # the last allowance that was tried
+    ulps: float  # the largest error, if all are within budget
+
+
+class Rule(NamedTuple):
+    precision: torch.dtype
+    ulps: float
+    terms: int  # about how many were summed into each element; 0 for an elementwise result
+    repeats: bool  # whether the terms are equal, so that their rounding errors add up instead of averaging out
+    cancels: bool
+    may_overflow: bool  # whether an intermediate overflow on the CPU leaves the element undefined
+    is_gradient: bool
+
+
+class Budget:
+    """For one output. The costly parts are worked out only for a result that the cheap part does not settle."""
+
+    def __init__(self, truth: Array, rule: Rule, cpu: torch.Tensor, inputs: list[torch.Tensor]) -> None:
+        self.truth, self.rule, self._cpu, self._inputs = truth, rule, cpu, inputs
+        info = _limits(rule.precision)
+        self._eps, self._largest = info.eps, _limits(cpu.dtype).max
+        # Half types compute in float32 and round once, so they get fewer of their own, coarser ULPs.
+        is_half = rule.precision in HALVES
+        accumulator_eps = _FLOAT32_EPS if is_half else info.eps
+        growth = max(math.sqrt(rule.terms) / 2, rule.terms / 8 if rule.repeats else 0)
+        self._unit = rule.ulps * info.eps / (4 if is_half else 1) + growth * accumulator_eps
+        magnitude = np.abs(truth)
+        # Devices may flush what is below the smallest normal number to zero, and so may a factor of the result.
+        underflow = info.tiny * (1 if rule.precision == torch.float16 else 256)
+        floor = (typical(magnitude) if rule.terms else 0) + underflow / self._unit
+        self._scale = magnitude + floor
+
+    def measure(self, actual: Array, sensitivities: Callable[[], Iterator[Array]]) -> Measured:
+        error = np.abs(actual - self.truth)
+        relative = error / self._scale
+        worst = relative.item(relative.argmax())  # the maximum or NaN, in a third of the time of `max`
+        if not worst < math.inf:
+            same = (actual == self.truth) | (np.isnan(actual) & np.isnan(self.truth))
+            error = np.where(same, 0, error)
+            worst = np.where(same, 0, relative).max()
+        if worst <= self._unit:
+            return Measured(None, None, float(worst / self._eps))
+        for allowed in self._allowances(sensitivities):
+            if not (wrong := self._beyond(actual, error, allowed)).any():
+                return Measured(None, allowed, float(finite(error / self._scale).max() / self._eps))
+        return Measured(wrong, allowed, 0.0)
+
+    def _beyond(self, actual: Array, error: Array, allowed: Array) -> Array:
+        truth = self.truth
+        fine = (error == 0) | ((error <= allowed) & np.isfinite(error))
+        rounds_to_infinity = np.abs(truth) + allowed >= self._largest
+        if np.iscomplexobj(truth):  # which parts of an overflowed complex number are inf or NaN is undefined
+            fine |= (rounds_to_infinity | np.isnan(truth)) & ~np.isfinite(actual)
+        else:
+            fine |= rounds_to_infinity & (actual == np.copysign(math.inf, truth))
+        if self.rule.is_gradient:  # at a pole or outside the domain there is no derivative to get right
+            fine |= ~np.isfinite(truth)
+        if self.rule.may_overflow:  # whether inf - inf ever arises depends on the formula
+            fine |= self._overflowed_on_cpu | (np.isnan(truth) & np.isinf(actual))
+        return np.asarray(~fine)
+
+    @cached_property
+    def _overflowed_on_cpu(self) -> Array:
+        cpu = to_array(self._cpu)
+        overflowed = ~np.isfinite(cpu) & ~((cpu == self.truth) | (np.isnan(cpu) & np.isnan(self.truth)))
+        return np.asarray(overflowed & ~(np.isinf(cpu) & (np.abs(self.truth) > self._largest)))
+
+    def _allowances(self, sensitivities: Callable[[], Iterator[Array]]) -> Iterator[Array]:
+        """Each grows by something more that explains an error."""
+        base = self._unit * self._scale
+        yield base
+        base = base + self._cancellation
+        yield base
+        for sensitivity in sensitivities():
+            yield base + self._unit * sensitivity
+
+    @cached_property
+    def _cancellation(self) -> Array | float:
+        """What subtracting terms as large as the inputs can lose."""
+        rule = self.rule
+        if not rule.terms and not rule.cancels:
+            return 0.0
+        magnitudes = [np.abs(to_array(tensor) * 1.0) for tensor in self._inputs if tensor.numel()]
+        if not rule.terms:
+            sizes = (finite(m) if m.shape == self.truth.shape else typical(m) for m in magnitudes)
+            return self._unit * sum(sizes, 1.0)
+        size = max([1.0, *map(typical, magnitudes)])
+        cap = self._unit * 4 * size
+        seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(to_array(self._cpu) - self.truth)).max()
+        # In float64 the CPU is its own truth, so its error cannot be seen.
+        # A constant incoming gradient cancels exactly in every operator that normalises.
+        gets_all = rule.cancels or self._eps < _FLOAT32_EPS or (rule.is_gradient and rule.repeats)
+        lost: Array | float = cap if gets_all else min(cap, seen_on_cpu)
+        if rule.is_gradient and rule.precision in HALVES:
+            # Many of torch's backward kernels add into the half-precision gradient itself, by design.
+            lost = np.maximum(lost, np.fmin(seen_on_cpu, self._eps * rule.terms * (self._scale + size)))
+        return lost

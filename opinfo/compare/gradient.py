@@ -1,0 +1,86 @@
+"""The gradients that a case must give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+
+from opinfo.compare.expected import Expected, expected_of
+from opinfo.errors import BadInput, summarize
+from opinfo.observation import Raised
+from opinfo.operands import layouts, values
+from opinfo.operands.inputs import Inputs
+from opinfo.operands.memory import Source, Stored
+from opinfo.result import Result, differentiable_outputs, gradients, result_of
+from opinfo.table.forms import reference_function
+from opinfo.table.records import OpInfo, T
+
+Tensors = Sequence[torch.Tensor]
+_NO_DOMAIN = OpInfo("incoming_gradient", cases=())
+
+
+@dataclass(frozen=True, eq=False)
+class Gradient:
+    differentiated: list[int]  # the outputs that the incoming gradients belong to
+    incoming: list[Source]
+    is_reached: list[bool]  # for each differentiable operand, whether the CPU gives it a gradient at all
+    expected: Expected
+
+    def following(self, chosen: Tensors) -> Expected:
+        """For a forward pass whose outputs are `chosen`: right too, and not the CPU's, as among ties."""
+        inputs, incoming = self.expected.inputs, self.expected.incoming or ()
+        evaluate = partial(_evaluate, inputs, self.differentiated, chosen)
+        cpu = evaluate([*inputs.tensors, *incoming], False)
+        return expected_of(inputs, evaluate, cpu, incoming, repeats=self.expected.repeats)
+
+
+def gradient_of(inputs: Inputs, is_expanded: bool) -> Gradient | None:
+    """`is_expanded` makes the incoming gradients repeat along a dimension, as the backward of a sum does."""
+    leaves, outputs = _forward(inputs, inputs.tensors, False, ())
+    differentiated = [i for i, o in enumerate(outputs) if isinstance(o, torch.Tensor) and o.requires_grad]
+    if not differentiated:
+        return None
+    sources = [_incoming(inputs, index, outputs[index], is_expanded) for index in differentiated]
+    incoming = [source.plain.values for source in sources]
+    found = gradients([outputs[index] for index in differentiated], incoming, leaves)
+    evaluate = partial(_evaluate, inputs, differentiated, ())
+    expected = expected_of(inputs, evaluate, _with_zeros(found, leaves), incoming, repeats=is_expanded)
+    return Gradient(differentiated, sources, [each is not None for each in found], expected)
+
+
+def _incoming(inputs: Inputs, index: int, output: torch.Tensor, is_expanded: bool) -> Source:
+    key = "incoming", index, output.shape, output.dtype, is_expanded
+    if key not in inputs.built:
+        described = T(*output.shape)
+        if is_expanded:
+            described = described.replace(constant_along=layouts.expanded_dim("expanded_last", described.shape))
+        tensor = values.build(described, _NO_DOMAIN, output.dtype, inputs.seed, 7 + 8 * index)
+        inputs.built[key] = Source(Stored(tensor, None, inputs.case.result_on_cpu))
+    return inputs.built[key]
+
+
+def _forward(inputs: Inputs, tensors: Tensors, wide: bool, chosen: Tensors) -> tuple[Tensors, Tensors]:
+    tensors = list(map(torch.Tensor.clone, tensors))
+    leaves = [tensors[index].requires_grad_() for index in inputs.differentiable]
+    args, kwargs = inputs.bind(tensors, "cpu", wide)
+    returned = reference_function(inputs.record)(*args, **kwargs)
+    # Backward reads the very indices that the call returned. Through `data`, autograd does not mind new ones.
+    for own, other in zip(result_of(returned).leaves if chosen else (), chosen, strict=False):
+        own.data.copy_(other)
+    try:
+        return leaves, differentiable_outputs(inputs.record.grad_of, returned)
+    except Exception as error:
+        if (raised := Raised.of(error)).lacks_kernel or raised.is_out_of_memory:
+            raise
+        raise BadInput(f"its `grad_of` raised {summarize(error)}") from error
+
+
+def _with_zeros(found: Sequence[torch.Tensor | None], leaves: Tensors) -> Result:
+    return Result("", [torch.zeros_like(x) if g is None else g for g, x in zip(found, leaves, strict=True)])
+
+
+def _evaluate(inputs: Inputs, differentiated: list[int], chosen: Tensors, tensors: Tensors, wide: bool) -> Result:
+    count = len(inputs.tensors)
+    leaves, outputs = _forward(inputs, tensors[:count], wide, chosen)
+    return _with_zeros(gradients([outputs[index] for index in differentiated], tensors[count:], leaves), leaves)

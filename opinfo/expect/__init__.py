@@ -1,0 +1,1 @@
+"""Expectations: their entries, their lists of failing samples, and what they make of a test."""

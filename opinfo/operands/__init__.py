@@ -1,0 +1,1 @@
+"""Build the tensors of a case, in each layout, with guard memory around them."""

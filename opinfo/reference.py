@@ -1,0 +1,152 @@
+"""Ask the CPU what a case must do, and make its samples."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+
+from opinfo import ids
+from opinfo.backend import Backend
+from opinfo.checks import CHECKS
+from opinfo.compare.expected import Expected, expected_of
+from opinfo.derive.base import Keep
+from opinfo.errors import BadInput, summarize
+from opinfo.execute import Device, PlainCpu
+from opinfo.observation import Observation, Raised
+from opinfo.operands.inputs import Built, Inputs
+from opinfo.operands.values import CannotHold
+from opinfo.outcomes import Why
+from opinfo.result import Result, aliases
+from opinfo.sample import Absent, Sample
+from opinfo.table.catalogue import Table
+from opinfo.table.forms import forms_of, reference_function
+from opinfo.table.records import Case, OpInfo
+from opinfo.worker.progress import Progress
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What the references of one row in one dtype share."""
+
+    table: Table
+    dtype: torch.dtype
+    backend: Backend
+    # A progress of its own leaves the worker's at "reference", so that a crash here is not the backend's.
+    cpu: Device = field(default_factory=lambda: Device(PlainCpu(), Progress()))
+    built: Built = field(default_factory=dict)
+    memo: dict[Hashable, Any] = field(default_factory=dict)  # for the checks
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """One case's inputs, and what the plain call makes of them on the CPU."""
+
+    setting: Setting
+    inputs: Inputs
+    refusal: Raised | None = None
+    expected: Expected | None = None  # None if the case must be refused
+    aliases: tuple[tuple[int, int], ...] | None = None
+    is_view: bool = False
+    _memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
+        """What a check works out for all its samples of this case."""
+        if key not in self._memo:
+            self._memo[key] = make()
+        found: _Value = self._memo[key]
+        return found
+
+    def on_cpu(self, sample: Sample) -> Observation:
+        """What the CPU does in the very same sample, layout included."""
+        cpu, own = self.setting.cpu, self.inputs.record.reference
+        cpu.forget()
+        return cpu.run(sample._replace(function=own) if own else sample)
+
+
+def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent:
+    record = setting.table.record
+    try:
+        inputs = Inputs(record, case, setting.dtype, built=setting.built)
+    except CannotHold:
+        return Absent(Why.NO_REFERENCE, "its literal values do not exist in this dtype")
+    except Exception as error:
+        if (raised := Raised.of(error)).is_out_of_memory:
+            return Absent.since_cpu_raises(raised)
+        raise BadInput(f"its tensors cannot be built: {summarize(error)}") from error
+    function, tensors = reference_function(record), list(map(torch.Tensor.clone, inputs.tensors))
+    try:
+        result = inputs.call_on(function, tensors)
+    except Exception as error:
+        return _refused(setting, inputs, keep, Raised.of(error))
+    if keep is Keep.IF_REFUSED:
+        return Absent(Why.NO_SUCH_CALL, "the CPU sees no mistake in it")
+    if case.error:
+        return Reference(setting, inputs)
+    # An oracle is written for operands of one dtype, which a case derived for one operand no longer has.
+    expected = expected_of(inputs, partial(inputs.evaluate, function), result, ask_oracle=case.id.operand is None)
+    shared = aliases(result.leaves, tensors)
+    # Copies between host and device are no-ops on the CPU, and a user's reference need not alias as the op does.
+    is_unknown = case.result_on_cpu or record.reference or inputs.has_cpu_operand
+    is_view = bool(shared) and not inputs.mutated
+    return Reference(setting, inputs, None, expected, None if is_unknown else shared, is_view)
+
+
+def _refused(setting: Setting, inputs: Inputs, keep: Keep, error: Raised) -> Reference | Absent:
+    row, record = inputs.case, inputs.record
+    if keep is not Keep.ROW:
+        is_wanted = keep is not Keep.IF_ACCEPTED and error.is_refusal
+        return Reference(setting, inputs, error) if is_wanted else Absent.since_cpu_raises(error)
+    if error.is_out_of_memory:
+        return Absent.since_cpu_raises(error)
+    if issubclass(error.type, row.error) and not error.lacks_kernel:
+        return Reference(setting, inputs, error)
+    # A row that the CPU rejects is a fault of the table, unless this torch lacks what the row needs.
+    if error.lacks_kernel or (
+        not supports(record, setting.dtype) and any(supports(record, other) for other in record.dtypes)
+    ):
+        return Absent(Why.NO_REFERENCE, error.summary)
+    if release := setting.table.other_torch:
+        return Absent(Why.NO_REFERENCE, f"written for torch {release}: {error.summary}")
+    wanted = f", not {row.error[0].__name__}" if row.error else ""
+    raise BadInput(f"the CPU reference raises {error.summary}{wanted}")
+
+
+def sample_of(reference: Reference, call: ids.Call) -> Sample | Absent:
+    """The one step from a reference to a sample."""
+    inputs, check = reference.inputs, CHECKS[call.check]
+    forms = forms_of(inputs.record)
+    sample = Sample(
+        ids.join(inputs.case.name, call.text),
+        call,
+        check,
+        inputs,
+        forms.get(check.name) or forms["function"],
+        inputs.stored(call.layout, call.laid_out),
+        check.written(inputs),
+        reference.expected,
+        reference.aliases,
+    )
+    return check.accepted(reference, sample) if reference.expected else check.refused(reference, sample)
+
+
+def result_on_cpu(record: OpInfo, case: Case, dtype: torch.dtype) -> Result:
+    inputs = Inputs(record, case, dtype)
+    return inputs.evaluate(reference_function(record), inputs.tensors)
+
+
+def supports(record: OpInfo, dtype: torch.dtype) -> bool:
+    """Whether the CPU accepts some row that has elements in this dtype."""
+    rows = [row for row in record.cases if dtype in row.dtypes and not row.error and not row.is_large]
+    # Empty operands take early returns that never reach a kernel.
+    rows = [row for row in rows if all(all(operand.shape) for operand in row.operands)] or rows
+    for row in rows:
+        try:
+            result_on_cpu(record, row, dtype)
+        except Exception:
+            continue
+        return True
+    return False

@@ -1,0 +1,93 @@
+"""List what fails under a test's entries, so that they excuse nothing else."""
+
+import math
+from collections.abc import Sequence
+
+from opinfo.expect.entries import Entry
+from opinfo.expect.failing import EVERY_CALL, Listing, Symptom
+from opinfo.outcomes import NEAR, Cause, Why
+from opinfo.results.reading import Test
+from opinfo.sample_sets import Samples, difference, union
+
+# Up to here an error is close to its budget, so that which samples exceed it differs between machines.
+_BORDERLINE = {"bfloat16": NEAR, "float16": 0.005}
+_BORDERLINE_OTHERWISE = 1e-4
+
+
+def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: bool) -> Listing | None:
+    """None where the entries' own selectors say as much. `merges` keeps all that `old` lists."""
+    whys = {omission.why for omission in test.left_out}
+    checked = union([test.passed, *test.failed().values()])
+    # Of samples that did not run, a new listing would claim that they pass.
+    is_cut_short = any(entry.awaits(o for o in test.left_out if o.why != Why.LARGE) for entry in entries)
+    if old is None and (is_cut_short or test.problems):
+        return None
+    is_partial = bool(whys & {Why.LARGE, Why.SMALLER_SET})
+    is_deeper = old is not None and is_partial and not old.is_partial
+    new = Listing(is_partial=is_partial and not is_deeper)
+    selected = {
+        outcome: union(entry.selector.within(checked) for entry in entries if outcome in entry.outcome)
+        for outcome in {outcome for entry in entries for outcome in entry.outcome}
+    }
+    for symptom, samples in _by_symptom(test, entries).items():
+        is_all = samples is None or not difference(selected[symptom.outcome], samples)
+        new.samples[symptom] = None if is_all or samples is None else _shortened(samples, checked)
+    if old and (merges or is_cut_short or is_deeper or test.problems):
+        return _merged(old, new) if merges or unlisted(test, entries, old) else old
+    is_needless = all(not samples or new.samples.get(Symptom(o), {}) is None for o, samples in selected.items())
+    return None if is_needless else new
+
+
+def unlisted(test: Test, entries: Sequence[Entry], listing: Listing | None) -> dict[str, Samples]:
+    """By outcome, the failures that the entries describe and the listing rules out."""
+    found: dict[str, Samples] = {}
+    for cause in test.failures if listing else ():
+        if listing and (rest := difference(own := _expected(cause, entries), listing.allows(cause, own))):
+            found[cause.outcome] = union([found.get(cause.outcome, {}), rest])
+    return found
+
+
+def _expected(cause: Cause, entries: Sequence[Entry]) -> Samples:
+    return union(entry.expected_of(cause) for entry in entries)
+
+
+def _by_symptom(test: Test, entries: Sequence[Entry]) -> dict[Symptom, Samples | None]:
+    """Inaccurate values get a bound. Inside a small one, any sample may move."""
+    groups: dict[tuple[str, str, float | None], list[tuple[Cause, Samples]]] = {}
+    borderline = _BORDERLINE.get(test.dtype, _BORDERLINE_OTHERWISE)
+    for cause in test.failures:
+        if samples := _expected(cause, entries):
+            limit = next(
+                (each for each in (borderline, NEAR) if cause.off_by is not None and cause.off_by <= each), None
+            )
+            groups.setdefault((cause.outcome, cause.kind, limit), []).append((cause, samples))
+    found: dict[Symptom, Samples | None] = {}
+    # Where two get one bound, that for any sample comes last and stays.
+    for (outcome, kind, limit), group in sorted(groups.items(), key=lambda item: item[0][2] == borderline):
+        bound = limit and _rounded_up(2 * max(cause.off_by or 0 for cause, _ in group))
+        found[Symptom(outcome, kind, bound)] = None if limit == borderline else union(own for _, own in group)
+    return found
+
+
+def _rounded_up(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten, so that the file seldom changes."""
+    if not value:
+        return 0.0
+    steps = (float(f"{digit}e{math.floor(math.log10(value))}") for digit in (1, 2, 5, 10))
+    return next(step for step in steps if step >= value)
+
+
+def _shortened(samples: Samples, checked: Samples) -> Samples:
+    return {case: EVERY_CALL if calls == checked[case] else calls for case, calls in samples.items()}
+
+
+def _merged(old: Listing, new: Listing) -> Listing:
+    merged = Listing(dict(old.samples), old.is_partial and new.is_partial)
+    for symptom, samples in new.samples.items():
+        before = merged.samples.get(symptom, {})
+        if before is None or samples is None:
+            merged.samples[symptom] = None
+        else:
+            both = union([before, samples]).items()
+            merged.samples[symptom] = {c: EVERY_CALL if calls >= EVERY_CALL else calls for c, calls in both}
+    return merged

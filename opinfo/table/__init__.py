@@ -1,0 +1,1 @@
+"""What a table is made of, and how tables are found and validated."""

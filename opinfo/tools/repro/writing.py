@@ -1,0 +1,72 @@
+"""Write a failing sample as a script that needs only torch and the backend, and that fails while the fault is there."""
+
+from pathlib import Path
+
+from opinfo.backend import Backend
+from opinfo.compare.findings import Finding, NotRefused
+from opinfo.tools.repro.candidate import Candidate, prepare
+from opinfo.tools.repro.script import Script
+from opinfo.worker.host import Host
+
+# For an adapter that gives no `script`: the adapter's own file, with a stand-in for the names it takes from opinfo.
+_LOAD_ADAPTER = """\
+import contextlib, runpy, sys, types
+
+class Backend:
+    setup = stage = lambda self, *args: None
+    context = lambda self: contextlib.nullcontext()
+    compile = lambda self, function, tensors: function
+    run = lambda self, function, tensors: self.compile(function, tensors)(*tensors)
+    fallback_warning = unsupported_error = ""
+
+sys.modules["opinfo"] = types.SimpleNamespace(
+    Backend=Backend, Compiler=Backend, Unavailable=RuntimeError, Fallback=RuntimeError,
+    **dict.fromkeys(["ALL", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS"], frozenset()),
+)
+backend = runpy.run_path({path!r})[{name!r}]()
+backend.setup()
+context = backend.context()
+context.__enter__()"""
+
+
+def _setup_lines(backend: Backend, path: Path | None) -> str:
+    if backend.script is not None:
+        return backend.script
+    own = [name for name in ("setup", "context", "run") if getattr(type(backend), name) is not getattr(Backend, name)]
+    if path is None or not own:
+        return ""
+    return _LOAD_ADAPTER.format(path=str(path), name=type(backend).__name__) + ("\nrun = backend.run" * ("run" in own))
+
+
+def write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | None) -> str:
+    """Runs in a worker."""
+    prepared = prepare(host, candidate)
+    assert prepared is not None
+    setup = _setup_lines(host.backend, adapter)
+    script = Script(prepared[2], host.backend, setup)
+    _write_body(script, finding)
+    parts = ["import torch", setup, *script.definitions.lines.values(), "\n" + "\n".join(script.lines)]
+    return "\n".join(filter(None, parts)) + "\n"
+
+
+def _write_body(script: Script, finding: Finding) -> None:
+    sample, record = script.sample, script.record
+    if finding.outcome == "fallback":
+        script.definitions.lines["warnings"] = "import warnings"
+        pattern = f"(?is).*({script.backend.fallback_warning})"
+        script.add("torch.set_warn_always(True)", f'warnings.filterwarnings("error", {pattern!r})')
+    sample.check.write_place(script)
+    if isinstance(finding, NotRefused):
+        script.add("try:", f"    {script.call()}", "except Exception as error:", '    print("refused:", error)')
+        return script.add("else:", '    raise AssertionError("the call must be refused")')
+    if finding.outcome == "mismatch" and (record.check or record.invariants):
+        script.add(*(f"{name}_before = {name}.detach().cpu().clone()" for name in script.operands))
+    if record.random:
+        script.add(f"torch.manual_seed({sample.inputs.seed})")
+    sample.check.write_run(script)
+    if finding.outcome == "mismatch":
+        sample.check.write_assertion(script, finding)
+    elif finding.stage == "readback":
+        script.add(*(f"{each}.cpu()" for each in script.outputs() + script.names))
+    elif finding.stage == "release":
+        script.add(f"del {', '.join(['result', *script.names])}")

@@ -1,0 +1,47 @@
+"""Why a sample that failed was not the backend's to get right. Only a failure is worth these calls on the CPU."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import torch
+
+from opinfo.compare.findings import Finding, NotRefused
+from opinfo.observation import Observation
+from opinfo.outcomes import Why
+from opinfo.reference import Reference
+from opinfo.sample import Absent, Sample
+
+
+def _identity(like: torch.Tensor) -> torch.Tensor:
+    return torch.eye(*like.shape[-2:]).to(like.dtype).expand_as(like) if like.dim() > 1 else torch.ones_like(like)
+
+
+# Valid as indices, as divisors and probabilities, and as matrices to factorize.
+_HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.zeros_like, torch.ones_like, _identity)
+
+
+def excuse_for(reference: Reference, sample: Sample, observed: Observation, finding: Finding) -> Absent | None:
+    backend, call = reference.setting.backend, sample.call
+    if observed.error and sample.expected:
+        # The CPU may refuse a layout. Where it fails in the plain use of a form that it has, that is its own fault.
+        is_owed = call.is_plain and not call.option and call.operand is None
+        if not (is_owed and (backend.is_reference or call.text == "contiguous/function")):
+            on_cpu = reference.on_cpu(sample).error
+            if on_cpu and (on_cpu.is_refusal or on_cpu.lacks_kernel):
+                return Absent(Why.NO_REFERENCE, f"the CPU refuses this call: {on_cpu.summary}")
+    if backend.has_data:
+        return None
+    if observed.error and re.search(backend.needs_data_error, observed.error.summary, re.IGNORECASE):
+        return Absent(Why.CANNOT_HOLD, "the result depends on values")
+    if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
+        return Absent(Why.CANNOT_HOLD, "the error depends on values")
+    return None
+
+
+def _accepts_other_values(sample: Sample) -> bool:
+    for fill in _HARMLESS_VALUES:
+        with suppress(Exception):
+            sample.inputs.evaluate(sample.function, [fill(tensor) for tensor in sample.inputs.tensors])
+            return True
+    return False

@@ -1,0 +1,194 @@
+"""Check the samples of one test, row by row, and account for each one that was planned."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from opinfo import ids
+from opinfo.backend import Backend
+from opinfo.call_text import call_text
+from opinfo.compare.findings import Comparison
+from opinfo.compare.judge import Terms, compare
+from opinfo.compare.values import Memo
+from opinfo.derive.base import Group, Keep
+from opinfo.errors import BadInput
+from opinfo.execute import Device, PlainCpu, Trial
+from opinfo.observation import Observation
+from opinfo.outcomes import Failure, Fault, LeftOut, Tally, Why
+from opinfo.plan import names_in, plan, rows_in
+from opinfo.reference import Reference, Setting, reference_of, sample_of
+from opinfo.sample import Absent, Sample
+from opinfo.table import dtypes
+from opinfo.table.catalogue import Table, validate_row
+from opinfo.table.records import Case
+from opinfo.worker.excuses import excuse_for
+from opinfo.worker.job import DeviceLost, Job
+from opinfo.worker.progress import Progress
+from opinfo.worker.selection import Selection
+
+
+class Runner:
+    def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job) -> None:
+        self.backend, self.progress, self.table, self.job = backend, progress, table, job
+        self.record, self.dtype = table.record, dtypes.BY_NAME[job.dtype]
+        self.device = Device(backend, progress)
+        self.selection = Selection(backend, table, job)
+        self.on_failure: Callable[[Failure, Trial | None], None] = lambda failure, trial: None
+        # Told of outcomes that no tally holds yet, to hand back in `Job.settled` if this process is lost.
+        self.on_settled: Callable[[dict[str, Fault | None]], None] = lambda settled: None
+        self.tally = Tally()
+        self._terms = Terms(self.device.torch_device, backend.has_data)
+        self._tolerances = [entry for entry in job.entries if entry.kind == "tolerance"]
+        self._memo: Memo = {}
+
+    def rows(self) -> Iterator[Tally]:
+        """A tally for each row, from the job's first."""
+        for tally, planned in self._checked_rows():
+            tally.audit(planned)
+            yield tally
+
+    def _checked_rows(self) -> Iterator[tuple[Tally, list[str]]]:
+        with self.watching_warnings():
+            for row in rows_in(self.record, self.dtype)[self.job.first_row :: self.job.row_step]:
+                self.tally, planned = Tally(rows=[row.name]), [row.name]
+                # For operators that draw numbers on the side, whose verdict must not depend on what ran before.
+                torch.default_generator.manual_seed(0)
+                try:
+                    if self.selection.wants(row):
+                        validate_row(row)
+                        groups = plan(self.record, row, self.dtype)
+                        planned = names_in(groups)
+                        self._check_groups(self.selection.narrow(groups, self.tally))
+                    else:
+                        self.tally.left_out.append(LeftOut(row.name, Why.DESELECTED))
+                except BadInput as error:
+                    self._note_problem(row.name, str(error))
+                yield self.tally, planned
+
+    def _note_problem(self, row: str, text: str) -> None:
+        if (problem := f"{self.table.path}: {self.record.id}: case {row!r}: {text}") not in self.tally.problems:
+            self.tally.problems.append(problem)
+
+    @contextmanager
+    def watching_warnings(self) -> Iterator[None]:
+        def note(message: Any, *_: Any) -> None:
+            self.device.warnings.append(str(message))
+
+        # torch gives some warnings, fallback among them, only once unless told otherwise.
+        was_always = torch.is_warn_always_enabled()
+        torch.set_warn_always(True)
+        try:
+            with warnings.catch_warnings(action="always"), np.errstate(all="ignore"):
+                warnings.showwarning = note  # type: ignore[assignment]
+                yield
+        finally:
+            torch.set_warn_always(was_always)
+
+    def _leave_out(self, case: Case, names: Sequence[str], absent: Absent) -> None:
+        self.tally.left_out += [LeftOut(name, *absent) for name in names]
+        if absent.why is Why.MEMORY and not case.is_large:
+            self._note_problem(case.id.row, "the CPU reference ran out of memory, which only a `large()` row may")
+
+    def _check_groups(self, groups: Sequence[Group]) -> None:
+        # All references, then all samples, then all calls: work of one kind runs quicker when it is not interleaved.
+        setting, references = Setting(self.table, self.dtype, self.backend), []
+        for position, group in enumerate(groups):
+            found = self._reference_for(setting, group)
+            if isinstance(found, Reference):
+                references.append((found, group.calls))
+                continue
+            # Without the row's own reference, nothing that is derived from it has a meaning.
+            lost = groups[position:] if group.keep is Keep.ROW else [group]
+            self._leave_out(group.case, [name for name in names_in(lost) if not self._crashed_itself(name)], found)
+            if group.keep is Keep.ROW:
+                break
+        for reference, samples in [(reference, self._samples(reference, calls)) for reference, calls in references]:
+            self._memo.clear()
+            for sample in samples:
+                self.progress.begin(sample.name)
+                self._take(sample, reference)
+            self.device.forget()
+
+    def _reference_crash(self, name: str) -> Absent | None:
+        fault = self.job.settled.get(name)
+        is_references = fault is not None and fault.stage == "reference"
+        return Absent(Why.CPU_CRASHED, fault.message.partition("\n")[0]) if fault and is_references else None
+
+    def _crashed_itself(self, name: str) -> bool:
+        """Where the backend is the reference, a crash of that is the sample's outcome, which this records."""
+        if not (self.backend.is_reference and self._reference_crash(name) and (fault := self.job.settled[name])):
+            return False
+        self.tally.failures.append(Failure(name, self.record.id, *fault))
+        return True
+
+    def _reference_for(self, setting: Setting, group: Group) -> Reference | Absent:
+        name = ids.join(group.case.name, group.calls[0].text)
+        self.progress.begin(name)
+        return self._reference_crash(name) or reference_of(setting, group.case, group.keep)
+
+    def _samples(self, reference: Reference, calls: Sequence[ids.Call]) -> list[Sample]:
+        found, case = [], reference.inputs.case
+        for call in calls:
+            name = ids.join(case.name, call.text)
+            self.progress.begin(name)
+            crash = self._reference_crash(name) if self.job.settled else None
+            sample = crash or self.selection.fitted(sample_of(reference, call), self.tally)
+            if isinstance(sample, Sample):
+                found.append(sample)
+            elif not (crash and self._crashed_itself(name)):
+                self._leave_out(case, [name], sample)
+        return found
+
+    def _take(self, sample: Sample, reference: Reference) -> None:
+        """Give a sample of the table its outcome."""
+        if sample.name in self.job.settled:
+            self._record(sample, self.job.settled[sample.name])
+        elif isinstance(found := self.check(sample, reference), Absent):
+            self._leave_out(sample.inputs.case, [sample.name], found)
+        else:
+            self._record(sample, found.fault, found.ulps)
+
+    def check(self, sample: Sample, reference: Reference) -> Comparison | Absent:
+        device = self.device
+
+        def attempt(seed: int | None) -> tuple[Observation, Comparison]:
+            observed = device.run(sample, seed)
+            return observed, self._compare(sample, observed)
+
+        observed, comparison = sample.check.judge(sample, attempt)
+        if observed.error or comparison.findings:
+            device.forget()
+        if observed.error and not device.is_usable():
+            raise DeviceLost(sample.name, comparison)
+        if not comparison.findings:
+            return comparison
+        first, *rest = comparison.findings
+        if first.outcome == "mismatch" and (stage := device.garbling_stage(sample)):
+            comparison = Comparison((first.at_stage(stage), *rest))
+        self.progress.stage = b"reference"
+        return excuse_for(reference, sample, observed, first) or comparison
+
+    def _compare(self, sample: Sample, observed: Observation) -> Comparison:
+        terms = self._terms
+        if self._tolerances and (own := [each for each in self._tolerances if each.selector.selects(sample.name)]):
+            terms = terms._replace(tolerance=(max(each.rtol for each in own), max(each.atol for each in own)))
+        return compare(sample, observed, terms, self._memo)
+
+    def _record(self, sample: Sample, fault: Fault | None, ulps: float = 0.0) -> None:
+        tally = self.tally
+        if fault:
+            tally.failures.append(Failure(sample.name, call_text(sample, self.backend.device), *fault))
+            self.on_failure(tally.failures[-1], self.device.last_trial)
+            return
+        tally.passed.append(sample.name)
+        if ulps > tally.largest_error[0]:
+            tally.largest_error = (ulps, sample.name)
+
+
+def check_on_cpu(table: Table, dtype: torch.dtype) -> Iterator[Tally]:
+    """In this process, with no backend."""
+    return Runner(PlainCpu(), Progress(), table, Job(table.record.id, dtypes.name_of(dtype))).rows()

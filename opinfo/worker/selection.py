@@ -1,0 +1,138 @@
+"""Which of a test's rows and samples a backend gets, and why the others are left out."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+
+from opinfo import ids, names
+from opinfo.backend import Backend
+from opinfo.checks import CHECKS
+from opinfo.derive.base import Group
+from opinfo.errors import BadInput
+from opinfo.outcomes import LeftOut, Tally, Why
+from opinfo.plan import names_in
+from opinfo.sample import Absent, Sample
+from opinfo.selector import selector
+from opinfo.table import dtypes
+from opinfo.table.catalogue import Table
+from opinfo.table.forms import forms_of, unknown_operator
+from opinfo.table.records import Case
+from opinfo.worker.job import Job
+from opinfo.worker.smaller_set import smaller_set
+
+# Each hang costs a whole timeout, and a row's other samples would mostly hang too.
+_HANGS_PER_ROW = 2
+
+
+class Selection:
+    def __init__(self, backend: Backend, table: Table, job: Job) -> None:
+        self._backend, self._table, self._job = backend, table, job
+        self._dtype = dtypes.BY_NAME[job.dtype]
+        self._cannot_hold = dtypes.ALL.difference(backend.dtypes)
+        self._cases = selector(job.cases)
+        self._skips = [entry for entry in job.entries if entry.kind == "skip"]
+        # A pattern that names derived cases or samples asks for them.
+        self._gets_all = job.all_samples or any(ids.row_of(pattern) != pattern for pattern in job.cases)
+        # A custom operator's fake kernel costs nothing to call, and its strides go wrong only in some layouts.
+        self._gets_all |= table.is_custom and not backend.has_data
+        is_limited = backend.layouts or backend.calls or backend.few_samples or not backend.has_data
+        self._wants_all = not (job.cases or job.settled or self._skips or is_limited)
+
+    def wants(self, row: Case) -> bool:
+        return self._cases.may_select_row(row.name)
+
+    def narrow(self, groups: Sequence[Group], tally: Tally) -> Sequence[Group]:
+        """A row's groups, with only the calls that are wanted. The others are added to the tally."""
+        row = groups[0].case
+        if absent := self._excuse_for_row(row):
+            tally.left_out += [LeftOut(name, *absent) for name in names_in(groups)]
+            return []
+        if row.is_large:
+            tally.on_request += names_in(groups)
+        if self._wants_all:
+            return groups
+        few = None
+        if self._backend.few_samples:
+            few = smaller_set(groups, lambda case, call: not self._beyond_backend(case, call), self._job.dtype)
+        narrowed = []
+        for group in groups:
+            calls = []
+            for call in group.calls:
+                name = ids.join(group.case.name, call.text)
+                is_extra = few is not None and name not in few
+                if absent := self._excuse_for_sample(name, group.case, call, is_extra):
+                    tally.left_out.append(LeftOut(name, *absent))
+                else:
+                    calls.append(call)
+                    tally.on_request += [name] * is_extra
+            narrowed += [group._replace(calls=calls)] if calls else []
+        return narrowed
+
+    def fitted(self, sample: Sample | Absent, tally: Tally) -> Sample | Absent:
+        """With only the demands that this backend can be held to."""
+        if isinstance(sample, Absent):
+            return sample
+        if not sample.is_independent and self._backend.is_reference:
+            return Absent(Why.ITSELF)
+        if self._cannot_hold and (beyond := self._cannot_hold & _dtypes_in(sample)):
+            return Absent(Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
+        if self._backend.has_views:
+            return sample
+        tally.without_views += bool(sample.aliases or sample.strides)
+        return sample._replace(aliases=None, strides=None)
+
+    def _excuse_for_row(self, row: Case) -> Absent | None:
+        if self._dtype in self._cannot_hold:
+            return Absent(Why.CANNOT_HOLD, self._job.dtype)
+        if not forms_of(record := self._table.record):
+            if not self._table.other_torch:
+                raise BadInput(unknown_operator(record.name))
+            return Absent(Why.NO_REFERENCE, f"torch {torch.__version__} has no {record.name}")
+        if row.is_large:
+            return self._lack_of_memory(row) if self._job.large else Absent(Why.LARGE)
+        return None
+
+    def _excuse_for_sample(self, name: str, case: Case, call: ids.Call, is_extra: bool) -> Absent | None:
+        if self._job.cases and not self._cases.selects(name):
+            return Absent(Why.DESELECTED)
+        if skip := next((entry for entry in self._skips if entry.selector.selects(name)), None):
+            return Absent(Why.SKIPPED, skip.reason)
+        if beyond := self._beyond_backend(case, call):
+            return Absent(Why.CANNOT_HOLD, beyond)
+        if is_extra and not self._gets_all:
+            return Absent(Why.SMALLER_SET)
+        if name not in self._job.settled and self._hangs_in(case.id.row) >= _HANGS_PER_ROW:
+            return Absent(Why.ABANDONED)
+        return None
+
+    def _beyond_backend(self, case: Case, call: ids.Call) -> str | None:
+        backend = self._backend
+        if not backend.has_data and (case.has_other_values or CHECKS[call.check].needs_values):
+            return "only values set it apart"
+        if call.layout != "contiguous" and not names.matches(tuple(backend.layouts), call.layout):
+            return f"layout {call.layout}"
+        if not names.matches(tuple(backend.calls), call.name):
+            return f"call {call.check}"
+        return None
+
+    def _hangs_in(self, row: str) -> int:
+        settled = self._job.settled.items()
+        return sum(bool(fault and fault.outcome == "timeout" and ids.row_of(name) == row) for name, fault in settled)
+
+    def _lack_of_memory(self, row: Case) -> Absent | None:
+        import psutil  # slow to import, and needed only here
+
+        # The inputs and outputs of the reference and of the backend, and the bytes that are compared.
+        copies, is_widened = 9, self._table.record.accuracy != "exact" and self._dtype in dtypes.INEXACT
+        sizes = (
+            math.prod(operand.shape) * (8 if is_widened else dtypes.size_of(operand.dtype_in(self._dtype)))
+            for operand in row.operands
+        )
+        needed, available = copies * sum(sizes), psutil.virtual_memory().available
+        return Absent(Why.MEMORY, f"needs about {needed / 2**30:.0f} GiB") if needed > available else None
+
+
+def _dtypes_in(sample: Sample) -> set[torch.dtype]:
+    outputs = sample.expected.cpu.leaves if sample.expected and "Tensor" in sample.expected.cpu.structure else []
+    return {tensor.dtype for tensor in (*(s.values for s in sample.operands if not s.on_cpu), *outputs)}
