@@ -196,6 +196,10 @@ def run_backward(trials: Sequence[Trial], returned: Sequence[Any]) -> None:
     """One backward pass for all these calls, as a compiled program has only one."""
     trials[0].device.progress.stage = b"backward"
     pairs = [pair for trial, own in zip(trials, returned, strict=True) for pair in trial.roots(own)]
+    for root, incoming in pairs:
+        # Said as autograd's engine says it, which stored expectations match; torch's Python check would come first.
+        if root.shape != incoming.shape:
+            raise RuntimeError(f"invalid gradient: the output is {tuple(root.shape)}, not {tuple(incoming.shape)}")
     leaves = [trial.tensors[index] for trial in trials for index in trial.sample.requires_grad]
     found = iter(gradients([root for root, _ in pairs], [incoming for _, incoming in pairs], leaves))
     for trial in trials:

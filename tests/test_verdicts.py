@@ -88,6 +88,18 @@ def test_a_misspelt_operator_fails(own):
     assert verdict.status == "failed" and "own.py" in verdict.problems[0] and "'softmax'" in verdict.problems[0]
 
 
+def test_an_operator_that_the_adapter_registers_can_be_selected_by_sample(folder, own):
+    setup = """
+        def setup(self):
+            self.library = torch.library.Library("late", "DEF")
+            self.library.define("negate(Tensor x) -> Tensor")
+            self.library.impl("negate", torch.neg, "CPU")
+    """
+    adapter = folder.write("toy.py", neg_backend("pass") + setup)
+    verdict = own('LATE = OpInfo("ops.late.negate", cases=[Case("row", T(3))])', adapter, cases="row/gaps/function")
+    assert verdict.status == "passed"
+
+
 BROKEN_FORMS = """
         def broken(x):
             raise RuntimeError("this form is broken")

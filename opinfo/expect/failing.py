@@ -71,8 +71,8 @@ class FailingList:
             raise BadInput(f"{self.path}: not a list of failing samples; give the file another name")
         if (version := document.get("version")) != VERSION:
             raise BadInput(f"{self.path}: is in format version {version}, and this opinfo reads {VERSION}; upgrade it")
-        if not isinstance(tests := document.get("tests"), dict):
-            raise self._malformed("it lacks `tests`")
+        if not isinstance(tests := document.get("tests"), dict) or not all(type(t) is dict for t in tests.values()):
+            raise self._malformed("`tests` is missing or malformed")
         return tests
 
     def _malformed(self, why: str) -> BadInput:
@@ -95,8 +95,12 @@ class FailingList:
         self.tests[key] = dict(sorted(symptoms.items())) | ({_PARTIAL: True} if listing.is_partial else {})
 
     def text(self) -> str:
-        tests = dict(sorted(self.tests.items()))
-        return json.dumps({"format": FORMAT, "version": VERSION, "tests": tests}, indent=1) + "\n"
+        """A test that names no sample takes one line, so that a diff shows what matters."""
+        tests = []
+        for key, stored in sorted(self.tests.items()):
+            names_samples = any(isinstance(value, dict) for value in stored.values())
+            tests.append(f"{json.dumps(key)}: {json.dumps(stored, indent=1 if names_samples else None)}")
+        return f'{{"format": "{FORMAT}", "version": {VERSION}, "tests": {{\n' + ",\n".join(tests) + "\n}}\n"
 
 
 def _parse(stored: dict[str, Any]) -> Listing:

@@ -67,7 +67,8 @@ class Xfails:
     def _hint(self, entry: Entry, cause: Cause) -> str | None:
         if entry.expected_of(cause):
             path = self._lists[entry.path].path
-            return f"{entry.where} selects some of these, but {path} does not list them as failing like this"
+            cure = "If they have the same cause, record the run with --results and give it to `opinfo expect`."
+            return f"{entry.where} selects some of these, but {path} does not list them as failing like this. {cure}"
         if cause.outcome in entry.outcome and not is_within(cause, entry.off_by):
             is_selected = entry.selector.within(cause.samples)
             return (

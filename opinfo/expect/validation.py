@@ -13,6 +13,7 @@ from opinfo.plan import plan
 from opinfo.selector import Selector, selector
 from opinfo.table import dtypes
 from opinfo.table.catalogue import validate_row
+from opinfo.table.forms import forms_of
 from opinfo.table.records import Case, OpInfo
 
 _WORDS = {
@@ -49,6 +50,8 @@ def selects_any(chosen: Selector, rows: Iterator[Row], *, exhaustively: bool = F
     """`exhaustively` also counts the samples that a row gets only in other dtypes, by rotation."""
     for record, row, selected in rows:
         if chosen.may_select_row(row.name):
+            if not forms_of(record):  # an adapter's setup may yet register it
+                return True
             try:
                 validate_row(row)
             except BadInput:

@@ -13,6 +13,7 @@ from opinfo.backend import Compiler
 from opinfo.errors import BadInput, Unavailable, summarize
 from opinfo.execute import PlainCpu
 from opinfo.table import catalogue
+from opinfo.table.forms import forms_of
 from opinfo.worker.batching import BatchRunner
 from opinfo.worker.job import Job
 from opinfo.worker.progress import Progress
@@ -51,6 +52,7 @@ class Host:
             frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) == setup.adapter.path]
             where = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
             raise Unavailable(f"{where}{summarize(error)}") from error
+        forms_of.cache_clear()  # the setup may have registered operators that the parent looked for
         self.environment = {"device": self.backend.device} | described | machine_facts()
 
     def runner(self, job: Job) -> Runner:
