@@ -201,7 +201,9 @@ def run_backward(trials: Sequence[Trial], returned: Sequence[Any]) -> None:
         if root.shape != incoming.shape:
             raise RuntimeError(f"invalid gradient: the output is {tuple(root.shape)}, not {tuple(incoming.shape)}")
     leaves = [trial.tensors[index] for trial in trials for index in trial.sample.requires_grad]
-    found = iter(gradients([root for root, _ in pairs], [incoming for _, incoming in pairs], leaves))
+    # An output of the wrong dtype is for the comparison to report.
+    fitted = [incoming if incoming.dtype == root.dtype else incoming.to(root.dtype) for root, incoming in pairs]
+    found = iter(gradients([root for root, _ in pairs], fitted, leaves))
     for trial in trials:
         trial.gradients = [next(found) for _ in trial.sample.requires_grad]
 

@@ -70,7 +70,7 @@ class FailingList:
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise BadInput(f"{self.path}: not a list of failing samples; give the file another name")
         if (version := document.get("version")) != VERSION:
-            raise BadInput(f"{self.path}: is in format version {version}, and this opinfo reads {VERSION}; upgrade it")
+            raise BadInput(f"{self.path}: has format version {version!r}, and this opinfo reads only {VERSION}")
         if not isinstance(tests := document.get("tests"), dict) or not all(type(t) is dict for t in tests.values()):
             raise self._malformed("`tests` is missing or malformed")
         return tests
