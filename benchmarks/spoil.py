@@ -68,10 +68,13 @@ def main() -> None:
         )
         with closing(Suite(settings)) as suite, redirect_stdout(io.StringIO()):
             suite.start()
-            for test in (test for record in suite.records for test in suite.tests(record)):
-                is_red = fate(by_record.get(test.record.id, [])) == "red"
-                if not is_red and any(e.kind == "xfail" and "mismatch" in e.outcome for e in suite.job(test).entries):
-                    by_record[test.record.id].append(suite.run(test))
+            for record in suite.records:
+                tests = list(suite.tests(record))
+                if any("mismatch" in entry.outcome for test in tests for entry in suite.job(test).entries):
+                    # Those under an entry first, since they are the ones that could hide it.
+                    tests.sort(key=lambda test: not any("mismatch" in e.outcome for e in suite.job(test).entries))
+                    while tests and fate(by_record[record.id]) != "red":
+                        by_record[record.id].append(suite.run(tests.pop(0)))
     for name in ("red", "gives no result to spoil", "green"):
         records = [record for record, verdicts in by_record.items() if fate(verdicts) == name]
         print(f"{name}: {len(records)}", *(records if name != "red" else ()))
