@@ -1,9 +1,10 @@
 """The interface between opinfo and somewhere to run a sample."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Literal
 
 import torch
 
@@ -33,6 +34,17 @@ class Backend:
     unsupported_error = r"not (currently |yet )?implemented|no kernel"
     # Without data: the errors that say that the result depends on values.
     needs_data_error = r"data.dependent"
+
+    # Exception types, beside torch's own, with which it rejects bad arguments.
+    refusals: tuple[type[Exception], ...] = ()
+    # What its kernels do with an index that is out of range.
+    bad_indices: Literal["raise", "assert", "abort", "unchecked"] = "raise"
+
+    # Properties of the device's arithmetic.
+    flushes_subnormals = False
+    int64_bits = 64
+    # By operator, the absolute error that the platform's specification allows.
+    absolute_errors: Mapping[str, float] = MappingProxyType({})
 
     # Seconds that one sample may take, unless `--case-timeout` says otherwise.
     timeout: float = 60
