@@ -95,10 +95,10 @@ def test_the_runner_without_its_plugin_is_not_green(folder):
     assert done.returncode == 1 and "opinfo is not loaded" in done.stdout
 
 
-@pytest.mark.parametrize("selection", [("-k", "no_such_thing"), ("--op=constant_pad_nd", "--case=1d/no/where")])
+@pytest.mark.parametrize("selection", [("-k", "no_such_thing"), ("--op=constant_pad_nd", "--case=1d/conj/reseed")])
 def test_checking_nothing_is_not_green(folder, selection):
     done = folder.opinfo("run", "--backend=cpu", *selection)
-    assert done.returncode != 0 and checked(done.stdout) == 0
+    assert done.returncode != 0 and " passed" not in done.stdout
 
 
 def test_a_fallback_is_no_pass_and_a_wrong_result_outranks_it(folder, toy):
@@ -172,10 +172,10 @@ def test_large_rows_run_only_when_asked_and_where_they_fit(folder):
     rows = 'Case("fits", T(2**21)).large(), Case("vast", T(2**42)).large()'
     table = folder.write("neg.py", NEG_TABLE.replace('Case("third", T(4))', rows))
     selection = {"backends": folder.write("toy.py", neg_backend("pass")), "samples": table, "ops": "neg.small"}
-    assert ("fits", "needs --large", "") in verdicts(**selection)[0].left_out
+    assert ("fits/contiguous/function", "needs --large", "") in verdicts(**selection)[0].left_out
     asked = verdicts(**selection, large=True)[0]
     assert "fits/contiguous/function" in asked.passed
-    assert [left.why for left in asked.left_out if left.name == "vast"] == ["too little memory"]
+    assert [left.why for left in asked.left_out if left.name.startswith("vast/")] == ["too little memory"]
 
 
 def test_any_device_needs_no_adapter(folder):

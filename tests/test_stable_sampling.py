@@ -90,6 +90,6 @@ def test_an_addition_changes_no_other_sample(monkeypatch, add, word):
 def test_a_new_check_and_a_new_derivation_need_no_other_change(monkeypatch):
     add_check(monkeypatch)
     add_derivation(monkeypatch)
-    (verdict,) = verdicts(backends="cpu", ops="exp", dtypes="float32", isolation="none")
+    (verdict,) = verdicts(backends="cpu", ops="exp.", dtypes="float32", isolation="none")
     assert verdict.status == "passed"
     assert {"vector/contiguous/nograd", "vector+doubled@0/contiguous/function"} <= set(verdict.passed)
