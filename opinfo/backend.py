@@ -42,7 +42,7 @@ class Backend:
 
     # Properties of the device's arithmetic.
     flushes_subnormals = False
-    int64_bits = 64
+    int64_bits: Literal[32, 64] = 64
     # By operator, the absolute error that the platform's specification allows.
     absolute_errors: Mapping[str, float] = MappingProxyType({})
 

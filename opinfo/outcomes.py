@@ -109,6 +109,7 @@ class Tally:
     problems: list[str] = field(default_factory=list)  # faults of the table or the run, not of the backend
     largest_error: tuple[float, str] = (0.0, "")  # in ULPs, and the sample
     without_views: int = 0  # samples whose aliasing and strides the backend cannot be held to
+    coarse: int = 0  # samples that pass only by the platform's own bounds
     on_request: list[str] = field(default_factory=list)  # samples that need --large or --all-samples
 
     def add(self, other: "Tally") -> None:
@@ -120,6 +121,7 @@ class Tally:
         self.problems += other.problems
         self.largest_error = max(self.largest_error, other.largest_error)
         self.without_views += other.without_views
+        self.coarse += other.coarse
         self.on_request += other.on_request
 
     @property

@@ -70,7 +70,7 @@ class Reference:
 def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent:
     record = setting.table.record
     try:
-        inputs = Inputs(record, case, setting.dtype, built=setting.built)
+        inputs = Inputs(record, case, setting.dtype, built=setting.built, int64_bits=setting.backend.int64_bits)
     except CannotHold:
         return Absent(Why.NO_REFERENCE, "its literal values do not exist in this dtype")
     except Exception as error:

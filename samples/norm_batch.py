@@ -79,11 +79,6 @@ INSTANCE = [
 # fmt: on
 
 
-def saved_only_in_training(result: Any, *args: Any) -> Any:
-    """In evaluation the saved mean and deviation are empty on the CPU, and filled on other devices."""
-    return result[:1] if args[-3] is False else result
-
-
 def with_update(*args: Any) -> Any:
     """The fourth output is the backend's own scratch space."""
     return torch.ops.aten._batch_norm_with_update(*args)[:3]
@@ -94,12 +89,12 @@ RECORDS = [
     OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("nn.functional.instance_norm",          cases=INSTANCE, dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("native_batch_norm",                    cases=NATIVE, dtypes=FLOATS, accuracy="accumulated",
-           invariants=saved_only_in_training),
+           statistics=(1, 2)),
     OpInfo("_native_batch_norm_legit",             cases=NATIVE + WITHOUT_STATISTICS,
-           dtypes=FLOATS, accuracy="accumulated", invariants=saved_only_in_training),
+           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2)),
     OpInfo("_native_batch_norm_legit_no_training", cases=NEVER_TRAINING, dtypes=FLOATS, accuracy="accumulated",
-           invariants=lambda result, *_: result[:1]),
+           statistics=(1, 2)),
     OpInfo("_batch_norm_with_update",              cases=ALWAYS_TRAINING, dtypes=FLOATS, accuracy="accumulated",
-           op=with_update),
+           op=with_update, statistics=(1, 2)),
 ]
 # fmt: on

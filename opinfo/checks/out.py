@@ -17,7 +17,7 @@ from opinfo.operands.inputs import Inputs
 from opinfo.operands.memory import GUARD, Stored
 from opinfo.outcomes import Why
 from opinfo.sample import Absent, Sample
-from opinfo.table.dtypes import INEXACT
+from opinfo.table.dtypes import HALVES, INEXACT
 from opinfo.table.forms import forms_of, may_take_out
 from opinfo.table.records import Case, Function, OpInfo
 
@@ -65,6 +65,8 @@ class Out(Check):
         inputs = sample.inputs
         if inputs.mutated or inputs.record.reads_strides or "out" in inputs.case.kwargs:
             return Absent(Why.NO_SUCH_CALL, "its row decides where the result goes")
+        if inputs.record.statistics and inputs.dtype in HALVES:
+            return Absent(Why.NO_SUCH_CALL, "the dtype of its statistics is the backend's choice")
         assert sample.expected
         outs = tuple(torch.empty(0, dtype=leaf.dtype) for leaf in sample.expected.cpu.leaves)
         function = partial(sample.function, out=outs[0] if len(outs) == 1 else outs)

@@ -32,7 +32,8 @@ class Repeat(Check):
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         if isinstance(found := super().accepted(reference, sample), Absent):
             return found
-        others = Inputs(sample.inputs.record, sample.inputs.case, sample.inputs.dtype, salt=1)
+        own = sample.inputs
+        others = Inputs(own.record, own.case, own.dtype, salt=1, int64_bits=own.int64_bits)
         return found._replace(detail=sample._replace(inputs=others, operands=others.stored(sample.call.layout)))
 
     def run(self, trial: Trial) -> Any:

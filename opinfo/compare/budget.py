@@ -58,6 +58,7 @@ class Rule(NamedTuple):
     cancels: bool
     may_overflow: bool  # whether an intermediate overflow on the CPU leaves the element undefined
     is_gradient: bool
+    cpu_is_right: bool = False  # whether the CPU's result comes from the record's own `reference`
 
 
 class Budget:
@@ -71,12 +72,20 @@ class Budget:
         is_half = rule.precision in HALVES
         accumulator_eps = _FLOAT32_EPS if is_half else info.eps
         growth = max(math.sqrt(rule.terms) / 2, rule.terms / 8 if rule.repeats else 0)
-        self._unit = rule.ulps * info.eps / (4 if is_half else 1) + growth * accumulator_eps
+        self.unit = rule.ulps * info.eps / (4 if is_half else 1) + growth * accumulator_eps
         magnitude = np.abs(truth)
         # Devices may flush what is below the smallest normal number to zero, and so may a factor of the result.
-        underflow = info.tiny * (1 if rule.precision == torch.float16 else 256)
-        floor = (typical(magnitude) if rule.terms else 0) + underflow / self._unit
-        self._scale = magnitude + floor
+        self.underflow = info.tiny * (1 if rule.precision == torch.float16 else 256)
+        self._typical = typical(magnitude) if rule.terms else 0.0
+        self._scale = magnitude + (self._typical + self.underflow / self.unit)
+
+    @cached_property
+    def on_cpu(self) -> Array:
+        return to_array(self._cpu)
+
+    def floor(self) -> Array | float:
+        """Below this size, an element's error is no longer relative to the element itself."""
+        return self._typical + (self._cancellation / self.unit if self.rule.cancels else 0)
 
     def measure(self, actual: Array, sensitivities: Callable[[], Iterator[Array]]) -> Measured:
         error = np.abs(actual - self.truth)
@@ -86,7 +95,7 @@ class Budget:
             same = (actual == self.truth) | (np.isnan(actual) & np.isnan(self.truth))
             error = np.where(same, 0, error)
             worst = np.where(same, 0, relative).max()
-        if worst <= self._unit:
+        if worst <= self.unit:
             return Measured(None, None, float(worst / self._eps))
         for allowed in self._allowances(sensitivities):
             if not (wrong := self._beyond(actual, error, allowed)).any():
@@ -105,22 +114,24 @@ class Budget:
             fine |= ~np.isfinite(truth)
         if self.rule.may_overflow:  # whether inf - inf ever arises depends on the formula
             fine |= self._overflowed_on_cpu | (np.isnan(truth) & np.isinf(actual))
+        if self.rule.cpu_is_right:  # its steps may overflow or underflow where float64's do not
+            fine |= (error <= allowed + 2 * finite(np.abs(self.on_cpu - truth))) | self._overflowed_on_cpu
         return np.asarray(~fine)
 
     @cached_property
     def _overflowed_on_cpu(self) -> Array:
-        cpu = to_array(self._cpu)
+        cpu = self.on_cpu
         overflowed = ~np.isfinite(cpu) & ~((cpu == self.truth) | (np.isnan(cpu) & np.isnan(self.truth)))
         return np.asarray(overflowed & ~(np.isinf(cpu) & (np.abs(self.truth) > self._largest)))
 
     def _allowances(self, sensitivities: Callable[[], Iterator[Array]]) -> Iterator[Array]:
         """Each grows by something more that explains an error."""
-        base = self._unit * self._scale
+        base = self.unit * self._scale
         yield base
         base = base + self._cancellation
         yield base
         for sensitivity in sensitivities():
-            yield base + self._unit * sensitivity
+            yield base + self.unit * sensitivity
 
     @cached_property
     def _cancellation(self) -> Array | float:
@@ -131,10 +142,10 @@ class Budget:
         magnitudes = [np.abs(to_array(tensor) * 1.0) for tensor in self._inputs if tensor.numel()]
         if not rule.terms:
             sizes = (finite(m) if m.shape == self.truth.shape else typical(m) for m in magnitudes)
-            return self._unit * sum(sizes, 1.0)
+            return self.unit * sum(sizes, 1.0)
         size = max([1.0, *map(typical, magnitudes)])
-        cap = self._unit * 4 * size
-        seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(to_array(self._cpu) - self.truth)).max()
+        cap = self.unit * 4 * size
+        seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(self.on_cpu - self.truth)).max()
         # In float64 the CPU is its own truth, so its error cannot be seen.
         # A constant incoming gradient cancels exactly in every operator that normalises.
         gets_all = rule.cancels or self._eps < _FLOAT32_EPS or (rule.is_gradient and rule.repeats)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from opinfo.errors import BadInput, summarize
 from opinfo.operands.inputs import Inputs
 from opinfo.operands.memory import bits
 from opinfo.operands.values import Array
-from opinfo.result import Result, result_of
+from opinfo.result import Result, result_of, take_apart
 from opinfo.table import dtypes
 from opinfo.table.dtypes import INEXACT
 from opinfo.table.records import Function
@@ -114,12 +115,30 @@ class Expected:
             precision,
             record.ulps,
             terms,
-            repeats=self.repeats or any(operand.constant_along is not None for operand in case.operands),
+            repeats=self.repeats or any(o.constant_along is not None or o.value_kind == "ties" for o in case.operands),
             cancels=record.cancels,
             may_overflow=is_risky and (is_summed or record.cancels),
             is_gradient=self.is_gradient,
+            cpu_is_right=record.reference is not None,
         )
         return Budget(to_array(truth), rule, cpu, tensors)
+
+    @cached_property
+    def may_round_inputs(self) -> bool:
+        """Whether a half kernel gets a number that its dtype cannot hold. Rounding it may move all elements alike."""
+        case, dtype = self.inputs.case, self._coarsest
+        leaves: list[Any] = []
+        take_apart((*case.args, *case.kwargs.values()), leaves)
+        numbers = torch.tensor([leaf for leaf in leaves if type(leaf) is float], dtype=torch.float64)
+        floats = [each.nan_to_num(0, 0, 0) for each in (numbers, *self.inputs.tensors) if each.is_floating_point()]
+        return any(not torch.equal(each.to(dtype).to(each.dtype), each) for each in floats)
+
+    @cached_property
+    def is_count(self) -> bool:
+        """Whether it only adds up ones of either sign, so that each small result is exact in any order."""
+        if self.inputs.case.id.derivation != "signs":
+            return False
+        return all(bool((truth == truth.round()).all()) for truth in self.truths if truth.is_floating_point())
 
     @property
     def _is_summed(self) -> bool:

@@ -35,6 +35,7 @@ class Finding:
 class Comparison(NamedTuple):
     findings: tuple[Finding, ...] = ()  # none for a pass
     ulps: float = 0.0  # the largest error that was within budget
+    is_coarse: bool = False  # whether only the platform's own bound let it pass
 
     @property
     def fault(self) -> Fault | None:
@@ -149,13 +150,33 @@ class WrongValues(Finding):
     box: tuple[tuple[int, int], ...]  # in each dimension, the range that holds all wrong elements
     first: tuple[Element, ...]
     cpu_agrees: bool
+    platform_bound: float = field(default=0.0, kw_only=True)
 
     def describe(self) -> str:
         heading = f"{self.subject}{self.count} of {self.total} elements differ"
         if self.box:
             heading += f", all within [{', '.join(f'{start}:{end}' for start, end in self.box)}]"
         note = ["The CPU itself is wrong here: on contiguous inputs it gives the same values."] * self.cpu_agrees
+        note += [f"That is outside the platform's own bound of {self.platform_bound:.2g}."] * bool(self.platform_bound)
         return "\n".join([heading, *(f"  {element}" for element in self.first), *note])
+
+
+@dataclass(frozen=True)
+class SharedError(WrongValues):
+    """`count` elements were weighed, and `first` holds the one that shows it best."""
+
+    what: Literal["bias", "noise", "direction"]
+    size: float  # in epsilons of the dtype
+    limit: float
+
+    def describe(self) -> str:
+        size, limit = f"{abs(self.size):.2g} ULPs", f"(allowed {self.limit:.2g})"
+        detail = {
+            "bias": f"too {'large' if self.size > 0 else 'small'} by {size} on average {limit}",
+            "noise": f"a root mean square error of {size} {limit}, as when terms are lost or added in half precision",
+            "direction": "all rounded in one direction, and not to nearest",
+        }[self.what]
+        return f"{self.subject}{self.count} of {self.total} elements differ as a whole: {detail}\n  {self.first[0]}"
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,23 @@
 """Everything that an observation is held to, in the order in which it is asked."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 
+from opinfo.backend import Backend
 from opinfo.compare import findings as found
 from opinfo.compare.expected import Expected
 from opinfo.compare.findings import Comparison, Finding
 from opinfo.compare.gradient import Gradient
-from opinfo.compare.values import Memo, Tolerance, compare_values, subject_of
+from opinfo.compare.latitude import Latitude
+from opinfo.compare.values import Memo, compare_values, subject_of
 from opinfo.errors import Fallback
 from opinfo.observation import Observation, Raised, Snapshot
 from opinfo.operands.memory import bits
 from opinfo.sample import Sample
 from opinfo.table.dtypes import INEXACT
+from opinfo.table.records import OpInfo
 
 _CPU = torch.device("cpu")
 
@@ -24,29 +27,35 @@ class Terms(NamedTuple):
 
     device: torch.device
     has_data: bool
-    tolerance: Tolerance | None = None
+    refusals: tuple[type[Exception], ...]
+    latitude: Latitude
+
+    @classmethod
+    def of(cls, backend: Backend, record: OpInfo) -> Self:
+        latitude = Latitude(None, backend.flushes_subnormals, backend.absolute_errors.get(record.name, 0.0))
+        return cls(torch.device(backend.device), backend.has_data, tuple(backend.refusals), latitude)
 
 
 def compare(sample: Sample, observed: Observation, terms: Terms, memo: Memo) -> Comparison:
     """It goes on past values that are merely inaccurate, so that a small fault cannot hide a gross one."""
     findings: list[Finding] = []
-    ulps = 0.0
+    ulps, is_coarse = 0.0, False
     if sample.expected is None:
-        findings += _not_refused(sample, observed)
+        findings += _not_refused(sample, observed, terms)
     elif observed.error:
         findings.append(_raised(observed, observed.error))
     else:
         for each in _compare_results(sample, sample.expected, observed, terms, memo):
             if isinstance(each, Comparison):
                 findings += each.findings
-                ulps = max(ulps, each.ulps)
+                ulps, is_coarse = max(ulps, each.ulps), is_coarse or each.is_coarse
             else:
                 findings.append(each)
             if findings and not all(finding.is_near for finding in findings):
                 break
     if not findings and observed.fallback:
         findings.append(found.Stopped(observed.fallback, outcome="fallback"))
-    return Comparison(tuple(findings), ulps)
+    return Comparison(tuple(findings), ulps, is_coarse)
 
 
 def _raised(observed: Observation, error: Raised) -> Finding:
@@ -54,11 +63,12 @@ def _raised(observed: Observation, error: Raised) -> Finding:
     return found.Stopped(error.summary, outcome=outcome, stage=observed.stage)
 
 
-def _not_refused(sample: Sample, observed: Observation) -> Iterator[Finding]:
+def _not_refused(sample: Sample, observed: Observation, terms: Terms) -> Iterator[Finding]:
     error, on_cpu, named = observed.error, sample.refusal, sample.inputs.case.error
     if error is None:
         yield found.NotRefused(on_cpu.summary if on_cpu else named[0].__name__)
         return
+    usual = named or (IndexError, ValueError)
     is_in_call = observed.stage not in ("context", "transfer", "view")
     is_same_as_cpu = on_cpu is not None and error.summary == on_cpu.summary
     is_no_refusal = issubclass(error.type, Fallback) or error.is_out_of_memory or error.is_fault
@@ -66,7 +76,7 @@ def _not_refused(sample: Sample, observed: Observation) -> Iterator[Finding]:
         yield _raised(observed, error)
     # RuntimeError is torch's error for anything, and what a device's own assertion arrives as.
     # A derived case can hold two mistakes, and then either may be reported.
-    elif not is_same_as_cpu and not issubclass(error.type, (RuntimeError, *(named or (IndexError, ValueError)))):
+    elif not is_same_as_cpu and not issubclass(error.type, (RuntimeError, *terms.refusals, *usual)):
         wanted = named[0] if named or not on_cpu else on_cpu.type
         yield found.Stopped(error.summary, wanted.__name__, outcome="error", stage=observed.stage)
 
@@ -85,7 +95,7 @@ def _compare_results(
         if device != wanted and (device.type != wanted.type or wanted.index not in (None, device.index or 0)):
             yield found.WrongDevice(output, device, wanted)
     if terms.has_data or "Tensor" not in cpu.structure:
-        yield from compare_values(expected, range(len(cpu.leaves)), observed.leaves, terms.tolerance, memo)
+        yield from compare_values(expected, range(len(cpu.leaves)), observed.leaves, terms.latitude, memo)
     if sample.aliases is not None and observed.aliases != sample.aliases:
         output, tensor = min(set(observed.aliases) ^ set(sample.aliases))
         yield found.WrongAliasing(output, tensor, _title(sample, tensor), (output, tensor) in sample.aliases)
@@ -101,13 +111,18 @@ def _wrong_property(expected: Expected, output: int, leaf: Snapshot) -> Finding 
     like = expected.cpu.leaves[output]
     if leaf.shape == like.shape and leaf.dtype == like.dtype and leaf.layout == like.layout:
         return None
-    subject = subject_of(expected, output)
+    subject, shape, dtype = subject_of(expected, output), like.shape, like.dtype
+    if not expected.is_gradient and output in expected.inputs.record.statistics:
+        # Devices keep them in the dtype that they compute in, and fill those that the CPU leaves empty.
+        shape = shape if like.numel() else torch.Size(leaf.shape)
+        dtype = leaf.dtype if leaf.dtype == torch.promote_types(dtype, torch.float32) else dtype
     properties = (
-        ("shape", tuple(leaf.shape), tuple(like.shape)),
-        ("dtype", leaf.dtype, like.dtype),
+        ("shape", tuple(leaf.shape), tuple(shape)),
+        ("dtype", leaf.dtype, dtype),
         ("layout", leaf.layout, like.layout),
     )
-    return next(found.WrongProperty(subject, *each, stage=subject.stage) for each in properties if each[1] != each[2])
+    wrong = (found.WrongProperty(subject, *each, stage=subject.stage) for each in properties if each[1] != each[2])
+    return next(wrong, None)
 
 
 def _title(sample: Sample, tensor: int) -> str:
@@ -159,7 +174,7 @@ def _compare_gradients(
     if terms.has_data:
         if sample.expected and sample.expected.invariants and _chose_otherwise(observed, sample.expected):
             expected = gradient.following([leaf.tensor() for leaf in observed.leaves])
-        yield from compare_values(expected, outputs, leaves, terms.tolerance, memo)
+        yield from compare_values(expected, outputs, leaves, terms.latitude, memo)
 
 
 def _chose_otherwise(observed: Observation, forward: Expected) -> bool:

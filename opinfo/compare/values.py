@@ -6,20 +6,30 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from opinfo.compare.budget import to_array, typical
+from opinfo.compare.budget import Measured, finite, to_array, typical
 from opinfo.compare.expected import Expected
-from opinfo.compare.findings import Comparison, Element, Invalid, Subject, Unbacked, WrongProperty, WrongValues
+from opinfo.compare.findings import (
+    Comparison,
+    Element,
+    Invalid,
+    SharedError,
+    Subject,
+    Unbacked,
+    WrongProperty,
+    WrongValues,
+)
+from opinfo.compare.latitude import Latitude, explained_by_flushing
+from opinfo.compare.shared_error import shared_error
 from opinfo.errors import BadInput, summarize
 from opinfo.observation import Snapshot
 from opinfo.operands.memory import bits
 from opinfo.operands.values import Array
 from opinfo.result import Result
-from opinfo.table.dtypes import INEXACT
+from opinfo.table.dtypes import HALVES, INEXACT
 from opinfo.table.records import Function
 
-Tolerance = tuple[float, float]  # the rtol and atol of a backend's tolerance entry
 # Results that have been compared. Most samples of a case give the very same bytes, and need no arithmetic.
-Memo = dict[Expected, list[tuple[tuple[int, Tolerance | None, list[bytes | None]], Comparison]]]
+Memo = dict[Expected, list[tuple[tuple[int, Latitude, list[bytes | None]], Comparison]]]
 
 RIGHT = Comparison()
 _ALL_OUTPUTS = -1
@@ -34,7 +44,7 @@ def subject_of(expected: Expected, output: int) -> Subject:
 
 
 def compare_values(
-    expected: Expected, outputs: Sequence[int], leaves: Sequence[Snapshot], tolerance: Tolerance | None, memo: Memo
+    expected: Expected, outputs: Sequence[int], leaves: Sequence[Snapshot], latitude: Latitude, memo: Memo
 ) -> list[Comparison]:
     """`leaves` are the `outputs` of a result. A record's own function judges them together, and else each is alone."""
     are_together = bool(expected.inputs.record.check or expected.invariants)
@@ -42,28 +52,28 @@ def compare_values(
         known = memo[expected] = []
         if not expected.inputs.record.check and (right := expected.right_bits) is not None:
             parts = [(_ALL_OUTPUTS, right)] if are_together else [(o, [each]) for o, each in enumerate(right)]
-            known += [((output, None, [*contents]), RIGHT) for output, contents in parts]
+            known += [((output, latitude, [*contents]), RIGHT) for output, contents in parts]
     found = []
     for output, part in [(_ALL_OUTPUTS, leaves)] if are_together else zip(outputs, zip(leaves), strict=True):
-        key = output, tolerance, [leaf.bits for leaf in part]
+        key = output, latitude, [leaf.bits for leaf in part]
         for other, comparison in known:
             if other == key:
                 found.append(comparison)
                 break
         else:
-            found.append(_compare(expected, output, part, tolerance))
+            found.append(_compare(expected, output, part, latitude))
             known += [(key, found[-1])] if len(known) < _REMEMBERED else []
     return found
 
 
-def _compare(expected: Expected, output: int, leaves: Sequence[Snapshot], tolerance: Tolerance | None) -> Comparison:
+def _compare(expected: Expected, output: int, leaves: Sequence[Snapshot], latitude: Latitude) -> Comparison:
     for number, leaf in enumerate(leaves, max(output, 0)):
         if leaf.bits is None:
             subject = subject_of(expected, number)
             return Comparison((Unbacked(subject, stage=subject.stage),))
     tensors = [leaf.tensor() for leaf in leaves]
     if output != _ALL_OUTPUTS:
-        return _compare_leaf(expected, output, tensors[0], subject_of(expected, output), tolerance)
+        return _compare_leaf(expected, output, tensors[0], subject_of(expected, output), latitude)
     actual = Result(expected.cpu.structure, tensors)
     if check := expected.inputs.record.check:
         return _checked(expected, check, actual)
@@ -72,9 +82,9 @@ def _compare(expected: Expected, output: int, leaves: Sequence[Snapshot], tolera
         invariants = expected.comparable(actual)
     except (RuntimeError, IndexError, AssertionError) as error:
         return Comparison((Invalid("invariants", summarize(error)),))
-    found = [_compare_leaf(expected, n, invariants[n], Subject("invariant", n), tolerance) for n in range(count)]
+    found = [_compare_leaf(expected, n, invariants[n], Subject("invariant", n), latitude) for n in range(count)]
     findings = tuple(finding for each in found for finding in each.findings)
-    return Comparison(findings, max((each.ulps for each in found), default=0.0))
+    return Comparison(findings, max((each.ulps for each in found), default=0.0), any(each.is_coarse for each in found))
 
 
 def _checked(expected: Expected, check: Function, actual: Result) -> Comparison:
@@ -90,27 +100,30 @@ def _checked(expected: Expected, check: Function, actual: Result) -> Comparison:
 
 
 def _compare_leaf(
-    expected: Expected, output: int, leaf: torch.Tensor, subject: Subject, tolerance: Tolerance | None
+    expected: Expected, output: int, leaf: torch.Tensor, subject: Subject, latitude: Latitude
 ) -> Comparison:
     truth = expected.truths[output]
+    if not truth.numel() and not expected.is_gradient and output in expected.inputs.record.statistics:
+        return RIGHT
     if leaf.shape != truth.shape:
         return Comparison((WrongProperty(subject, "shape", tuple(leaf.shape), tuple(truth.shape)),))
     if not leaf.numel():
         return RIGHT
-    actual, allowed, ulps = to_array(leaf), None, 0.0
-    if budget := expected.budgets[output]:
-        right = budget.truth
-        wrong, allowed, ulps = budget.measure(actual, lambda: expected.conditioning.of_output(output))
-    else:
-        right = to_array(truth)
-        wrong = np.asarray((actual != right) & ((actual == actual) | (right == right)))
-    if expected.inputs.record.signed_zeros and not expected.is_gradient and leaf.is_floating_point():
-        flipped = (right == 0) & (actual == 0) & (np.signbit(right) != np.signbit(actual))
-        wrong = np.asarray(flipped if wrong is None else wrong | flipped)
-    if wrong is not None and tolerance and leaf.dtype in INEXACT:
-        wrong = np.asarray(wrong & ~np.isclose(actual, right, *tolerance))
+    actual, budget = to_array(leaf), expected.budgets[output]
+    right = budget.truth if budget else to_array(truth)
+    wrong, allowed, ulps = _measure(expected, output, leaf, actual, right)
+    bound = latitude.platform_bound(expected) if latitude.absolute_error and leaf.dtype in INEXACT else 0.0
+    if wrong is not None and leaf.dtype in INEXACT:
+        wrong = np.asarray(wrong & ~latitude.tolerates(actual, right))
+        if latitude.flushes_subnormals and wrong.any():
+            wrong = np.asarray(wrong & ~explained_by_flushing(expected, output, actual, leaf.dtype))
+        if bound and wrong.any() and not (wrong := np.asarray(wrong & ~(np.abs(actual - right) <= bound))).any():
+            return Comparison(is_coarse=True)
     if wrong is None or not wrong.any():
-        return Comparison((), ulps)
+        shared = _shared(expected, output, leaf, actual, subject) if leaf.dtype in HALVES else None
+        if not shared or latitude.tolerates(actual, right).all():
+            return Comparison((), ulps)
+        return Comparison(is_coarse=True) if finite(np.abs(actual - right)).max() <= bound else Comparison((shared,))
     cpu_agrees = expected.truth is not expected.cpu and bits(leaf) == bits(expected.comparable(expected.cpu)[output])
     finding = WrongValues(
         subject,
@@ -121,8 +134,39 @@ def _compare_leaf(
         cpu_agrees,
         stage=subject.stage,
         off_by=_off_by(wrong, right, actual),
+        platform_bound=bound,
     )
     return Comparison((finding,))
+
+
+def _measure(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, right: Array) -> Measured:
+    """Each element by itself."""
+    allowed, ulps = None, 0.0
+    if budget := expected.budgets[output]:
+        wrong, allowed, ulps = budget.measure(actual, lambda: expected.conditioning.of_output(output))
+        if wrong is None and leaf.dtype in HALVES and expected.is_count:
+            is_small = (np.abs(right) <= 0.5 / torch.finfo(leaf.dtype).eps) & (budget.on_cpu == right)
+            wrong, allowed = np.asarray(is_small & (np.abs(actual - right) > 0.5)), np.full(right.shape, 0.5)
+    else:
+        wrong = np.asarray((actual != right) & ((actual == actual) | (right == right)))
+    if expected.inputs.record.signed_zeros and not expected.is_gradient and leaf.is_floating_point():
+        flipped = (right == 0) & (actual == 0) & (np.signbit(right) != np.signbit(actual))
+        wrong = np.asarray(flipped if wrong is None else wrong | flipped)
+    return Measured(wrong, allowed, ulps)
+
+
+def _shared(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, subject: Subject) -> SharedError | None:
+    budget = expected.budgets[output]
+    # The limits grow with the CPU's own error, so its very result is always within them.
+    if not budget or bits(leaf) == bits(expected.cpu.leaves[output]) or expected.may_round_inputs:
+        return None
+    if not (found := shared_error(budget, actual, leaf.dtype, lambda: expected.conditioning.of_output(output))):
+        return None
+    at, right = tuple(map(int, np.unravel_index(found.worst, actual.shape))), budget.truth
+    element = Element(at, right[at].item(), actual[at].item(), found.allowed)
+    off_by = _off_by(np.asarray(np.isfinite(actual - right) & (np.abs(right) >= budget.underflow)), right, actual)
+    facts = found.count, actual.size, (), (element,), False, found.what, found.size, found.limit
+    return SharedError(subject, *facts, stage=subject.stage, off_by=off_by)
 
 
 def _box(wrong: Array) -> tuple[tuple[int, int], ...]:

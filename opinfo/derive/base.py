@@ -81,6 +81,14 @@ class Origin:
         operands = [replacement if other == index else operand for other, operand in enumerate(self.row.operands)]
         return self.row.derive(operands, derivation, index)
 
+    @property
+    def has_free_values(self) -> bool:
+        return not self.is_empty and not self.record.random and any(each.is_free for each in self.row.operands)
+
+    def with_values(self, kind: str, calls: Sequence[Call]) -> Group:
+        operands = [each.replace(value_kind=kind) if each.is_free else each for each in self.row.operands]
+        return Group(self.row.derive(operands, kind), calls, Keep.IF_ACCEPTED)
+
     def promoting(self, case: Case, keep: Keep, *without: str) -> Group:
         """A kernel that converts an operand as it reads it has a dense and a strided version of its own."""
         menu = self.menu_of(case, *without)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opinfo.derive.base import Derivation, Group, Keep, Origin
+from opinfo.derive.base import Derivation, Group, Origin
 from opinfo.operands import values
 from opinfo.rotation import PERIOD, hashed
 
@@ -19,9 +19,8 @@ def _gets(origin: Origin, kind: str) -> bool:
 
 
 def _groups(origin: Origin) -> Iterator[Group]:
-    record, row, menu = origin.record, origin.row, origin.menu
-    is_free = [not o.fixed and o.dtype is None and o.low is None and o.high is None for o in row.operands]
-    if not any(is_free) or origin.is_empty or record.random:
+    record, menu = origin.record, origin.menu
+    if not origin.has_free_values:
         return
     for kind in values.kinds_for(record.accuracy, origin.dtype):
         if _gets(origin, kind):
@@ -29,10 +28,7 @@ def _groups(origin: Origin) -> Iterator[Group]:
             # Gradients at kinks and in saturation. A norm or a variance of equal values has none.
             has_gradient = kind == "scaled" or (kind == "ties" and record.accuracy != "accumulated")
             calls += menu.for_kinks if has_gradient and origin.is_full and not origin.is_big else []
-            operands = [
-                o.replace(value_kind=kind) if free else o for o, free in zip(row.operands, is_free, strict=True)
-            ]
-            yield Group(row.derive(operands, kind), calls, Keep.IF_ACCEPTED)
+            yield origin.with_values(kind, calls)
 
 
 DERIVATION = Derivation("values", _groups, values.KINDS, parts=values.KINDS)

@@ -26,9 +26,12 @@ def _is_open(value: Any) -> bool:
     return any(map(_is_open, value)) if kind is tuple or kind is list else kind in _OPEN_KINDS
 
 
-def _build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, index: int) -> Source:
+def _build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, index: int, int64_bits: int) -> Source:
     dtype = operand.dtype_in(dtype)
-    tensor = values.build(operand, record, dtype, seed, index)
+    if dtype is torch.int64 and int64_bits < 64 and not operand.fixed:
+        tensor = values.build(operand, record, torch.int32, seed, index).long()
+    else:
+        tensor = values.build(operand, record, dtype, seed, index)
     if operand.declares_layout:
         geometry = layouts.declared(operand)
         tensor = _equal_where_shared(tensor, geometry) if geometry else tensor
@@ -47,9 +50,15 @@ def _equal_where_shared(tensor: torch.Tensor, geometry: Geometry) -> torch.Tenso
 
 class Inputs:
     def __init__(
-        self, record: OpInfo, case: Case, dtype: torch.dtype, salt: int = 0, built: Built | None = None
+        self,
+        record: OpInfo,
+        case: Case,
+        dtype: torch.dtype,
+        salt: int = 0,
+        built: Built | None = None,
+        int64_bits: int = 64,
     ) -> None:
-        self.record, self.case, self.dtype = record, case, dtype
+        self.record, self.case, self.dtype, self.int64_bits = record, case, dtype, int64_bits
         self.seed = zlib.crc32(f"{record.id} {case.id.row} {dtype}".encode(), salt)
         self.built = built = {} if built is None else built
         self.mutated: list[int] = []
@@ -59,7 +68,7 @@ class Inputs:
         self._plain: list[Stored] = []
         for index, operand in enumerate(case.operands):
             if (source := built.get((operand, index))) is None:
-                source = built[operand, index] = _build(operand, record, dtype, self.seed, index)
+                source = built[operand, index] = _build(operand, record, dtype, self.seed, index, int64_bits)
             self._sources.append(source)
             self._plain.append(source.plain)
             self.tensors.append(source.plain.values)

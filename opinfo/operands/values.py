@@ -86,12 +86,33 @@ def _floats(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed: 
             info = torch.finfo(dtype)
             smallest, largest = math.log2(info.tiny), math.log2(info.max) - 1
             return _draw(np.array([1, -1]), ranks, seed) * np.exp2(smallest + ranks / len(ranks) * (largest - smallest))
+        case "signs":
+            return np.where(values < (low + high) / 2, -1.0, 1.0)
+        case "ends":
+            return _dominated_by_ends(values, operand.shape)
         case "scaled":
             return values * 30
         case "tiny":
             return values * (2**-6 if dtype == torch.float16 else 2**-20)
         case _:
             return values + (16 if dtype in HALVES else 1000)
+
+
+def _dominated_by_ends(values: Array, shape: tuple[int, ...]) -> Array:
+    """Small, but for the first and last along the longest dimension. Those are positive, so `exp` keeps them large."""
+    length = max(shape, default=1)
+    inner = math.prod(shape[shape.index(length) + 1 :]) if shape else 1
+    position = np.arange(len(values)) // inner % length
+    return np.where((position == 0) | (position == length - 1), 8 + values / 8, values / 32)
+
+
+@cache
+def every_value(dtype: torch.dtype, limit: float | None) -> torch.Tensor:
+    """With one NaN, and none that is subnormal even as a float32. A limit spares the infinities."""
+    values = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype).double()
+    sizes = values.abs()
+    is_wanted = (sizes >= torch.finfo(torch.float32).tiny) & (sizes <= (limit or math.inf))
+    return torch.cat([values[is_wanted | (sizes == 0) | sizes.isinf()], torch.tensor([math.nan])]).to(dtype)
 
 
 def _integers(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed: int) -> Array:
@@ -149,6 +170,8 @@ def build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, stream: int
     """A contiguous CPU tensor. Operands of one call differ in `stream`."""
     if operand.values is not None:
         return _literal(operand, dtype)
+    if operand.value_kind == "every":
+        return every_value(dtype, operand.high).clone()
     count = math.prod(operand.shape)
     if count == 0:
         return torch.empty(operand.shape, dtype=dtype)

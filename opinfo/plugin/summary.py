@@ -20,7 +20,7 @@ class Summary:
         self._config = config
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self._left_out: Counter[tuple[str, str]] = Counter()
-        self._checked = self._passed_under_xfail = self._without_views = self._other_tests = 0
+        self._checked = self._passed_under_xfail = self._without_views = self._coarse = self._other_tests = 0
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when != "call":
@@ -38,6 +38,7 @@ class Summary:
         self._checked += verdict.checked
         self._passed_under_xfail += verdict.passed_under_xfail
         self._without_views += verdict.without_views
+        self._coarse += verdict.coarse
 
     @property
     def _is_about_operators(self) -> bool:
@@ -58,6 +59,8 @@ class Summary:
             write("left out: " + self._reasons())
         if self._without_views:
             write(f"{self._without_views} samples were not held to aliasing and strides, which the backend lacks")
+        if self._coarse:
+            write(f"{self._coarse} samples are less accurate than the CPU, and pass by the platform's own bounds")
         if unguarded := self._passed_under_xfail:
             write(f"{unguarded} samples pass under an xfail, and could break unseen; `opinfo expect` tightens entries")
         if self._checked:

@@ -80,6 +80,11 @@ class T(_Value):
         self.declares_layout = layout is not None or strides is not None or offset != 0
         self.grad, self.mutated, self.on_cpu = grad, mutated, on_cpu
 
+    @property
+    def is_free(self) -> bool:
+        """Whether its row leaves its values open."""
+        return not self.fixed and self.dtype is None and self.low is None and self.high is None
+
     def dtype_in(self, tested: torch.dtype) -> torch.dtype:
         own = self.mixed_dtype or self.dtype or tested
         return own if isinstance(own, torch.dtype) else own(tested)
@@ -204,6 +209,8 @@ class OpInfo:
     signed_zeros: bool = False
     checks_strides: bool = False
     reads_strides: bool = False
+    statistics: Collection[int] = ()
+    may_refuse_mixed: bool = False
     random: bool = False
     reference: Function | None = None
     oracle: Function | None = None

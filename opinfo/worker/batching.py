@@ -51,7 +51,7 @@ class BatchRunner(Runner):
         # By the name of a sample or of a batch. A batch is None when it ran to its end.
         self._settled = dict(job.settled)
         self._excused: dict[str, Absent] = {}
-        self._ulps: dict[str, float] = {}
+        self._passes: dict[str, Comparison] = {}
 
     def _checked_rows(self) -> Iterator[tuple[Tally, list[str]]]:
         rows = list(super()._checked_rows())
@@ -63,7 +63,7 @@ class BatchRunner(Runner):
                 if absent := self._excused.get(sample.name):
                     self._leave_out(sample.inputs.case, [sample.name], absent)
                 else:
-                    self._record(sample, self._settled[sample.name], self._ulps.get(sample.name, 0.0))
+                    self._record(sample, self._settled[sample.name], self._passes.get(sample.name, Comparison()))
         yield from rows
 
     def _take(self, sample: Sample, reference: Reference) -> None:
@@ -136,7 +136,7 @@ class BatchRunner(Runner):
             if (fault := comparison.fault) and fault.outcome != "fallback":
                 outcomes[f"{name} {sample.name}"] = fault
             elif sample.name not in self._settled:
-                outcomes[sample.name], self._ulps[sample.name] = fault, comparison.ulps
+                outcomes[sample.name], self._passes[sample.name] = fault, comparison
         return outcomes
 
     def _check_alone(self, waiting: _Waiting) -> None:
@@ -153,7 +153,7 @@ class BatchRunner(Runner):
         if isinstance(found, Absent):
             self._excused[sample.name] = found
         else:
-            self._ulps[sample.name] = found.ulps
+            self._passes[sample.name] = found
             self._remember({sample.name: found.fault})
 
     def _stopped_a_program(self, sample: str) -> bool:

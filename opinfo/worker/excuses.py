@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import torch
 
+from opinfo.backend import Backend
 from opinfo.compare.findings import Finding, NotRefused
-from opinfo.observation import Observation
+from opinfo.observation import Observation, Raised
 from opinfo.outcomes import Why
 from opinfo.reference import Reference
 from opinfo.sample import Absent, Sample
@@ -24,6 +25,8 @@ _HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.ze
 def excuse_for(reference: Reference, sample: Sample, observed: Observation, finding: Finding) -> Absent | None:
     backend, call = reference.setting.backend, sample.call
     if observed.error and sample.expected:
+        if sample.inputs.record.may_refuse_mixed and _refuses_mixed_dtypes(backend, sample, observed.error):
+            return Absent(Why.CANNOT_HOLD, "mixed dtypes, which only some devices take here")
         # The CPU may refuse a layout. Where it fails in the plain use of a form that it has, that is its own fault.
         is_owed = call.is_plain and not call.option and call.operand is None
         if not (is_owed and (backend.is_reference or call.text == "contiguous/function")):
@@ -37,6 +40,11 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
+
+
+def _refuses_mixed_dtypes(backend: Backend, sample: Sample, error: Raised) -> bool:
+    is_refusal = error.is_refusal or (issubclass(error.type, backend.refusals) and not error.is_fault)
+    return is_refusal and len({tensor.dtype for tensor in sample.inputs.tensors}) > 1
 
 
 def _accepts_other_values(sample: Sample) -> bool:

@@ -19,7 +19,8 @@ from opinfo.worker.progress import Progress
 def call_of(sample: Sample) -> str:
     """The same for samples that differ only in their values, and so can share a program."""
     case = sample.inputs.case
-    return ids.join(case.id.row, sample.call.text) if case.has_other_values else sample.name
+    name = ids.join(case.id.row, sample.call.text) if case.has_other_values else sample.name
+    return f"{name} {[stored.shape for stored in sample.operands]}"
 
 
 def _together(samples: Sequence[Sample], counts: Sequence[int], device: str) -> Callable[..., list[Any]]:

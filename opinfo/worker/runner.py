@@ -13,7 +13,7 @@ from opinfo.backend import Backend
 from opinfo.call_text import call_text
 from opinfo.compare.findings import Comparison
 from opinfo.compare.judge import Terms, compare
-from opinfo.compare.values import Memo
+from opinfo.compare.values import RIGHT, Memo
 from opinfo.derive.base import Group, Keep
 from opinfo.errors import BadInput
 from opinfo.execute import Device, PlainCpu, Trial
@@ -41,7 +41,7 @@ class Runner:
         # Told of outcomes that no tally holds yet, to hand back in `Job.settled` if this process is lost.
         self.on_settled: Callable[[dict[str, Fault | None]], None] = lambda settled: None
         self.tally = Tally()
-        self._terms = Terms(self.device.torch_device, backend.has_data)
+        self._terms = Terms.of(backend, self.record)
         self._tolerances = [entry for entry in job.entries if entry.kind == "tolerance"]
         self._memo: Memo = {}
 
@@ -150,7 +150,7 @@ class Runner:
         elif isinstance(found := self.check(sample, reference), Absent):
             self._leave_out(sample.inputs.case, [sample.name], found)
         else:
-            self._record(sample, found.fault, found.ulps)
+            self._record(sample, found.fault, found)
 
     def check(self, sample: Sample, reference: Reference) -> Comparison | Absent:
         device = self.device
@@ -175,18 +175,20 @@ class Runner:
     def _compare(self, sample: Sample, observed: Observation) -> Comparison:
         terms = self._terms
         if self._tolerances and (own := [each for each in self._tolerances if each.selector.selects(sample.name)]):
-            terms = terms._replace(tolerance=(max(each.rtol for each in own), max(each.atol for each in own)))
+            tolerance = max(each.rtol for each in own), max(each.atol for each in own)
+            terms = terms._replace(latitude=terms.latitude._replace(tolerance=tolerance))
         return compare(sample, observed, terms, self._memo)
 
-    def _record(self, sample: Sample, fault: Fault | None, ulps: float = 0.0) -> None:
+    def _record(self, sample: Sample, fault: Fault | None, passed: Comparison = RIGHT) -> None:
         tally = self.tally
         if fault:
             tally.failures.append(Failure(sample.name, call_text(sample, self.backend.device), *fault))
             self.on_failure(tally.failures[-1], self.device.last_trial)
             return
         tally.passed.append(sample.name)
-        if ulps > tally.largest_error[0]:
-            tally.largest_error = (ulps, sample.name)
+        tally.coarse += passed.is_coarse
+        if passed.ulps > tally.largest_error[0]:
+            tally.largest_error = (passed.ulps, sample.name)
 
 
 def check_on_cpu(table: Table, dtype: torch.dtype) -> Iterator[Tally]:

@@ -77,6 +77,8 @@ class Selection:
             return Absent(Why.ITSELF)
         if self._cannot_hold and (beyond := self._cannot_hold & _dtypes_in(sample)):
             return Absent(Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
+        if self._backend.int64_bits < 64 and _needs_64_bits(sample):
+            return Absent(Why.CANNOT_HOLD, "integers of more than 32 bits")
         if self._backend.has_views:
             return sample
         tally.without_views += bool(sample.aliases or sample.strides)
@@ -131,6 +133,14 @@ class Selection:
         )
         needed, available = copies * sum(sizes), psutil.virtual_memory().available
         return Absent(Why.MEMORY, f"needs about {needed / 2**30:.0f} GiB") if needed > available else None
+
+
+def _needs_64_bits(sample: Sample) -> bool:
+    case = sample.inputs.case
+    outputs = sample.expected.cpu.leaves if sample.expected else []
+    numbers = [torch.tensor(n) for n in (*case.args, *case.kwargs.values()) if type(n) is int and abs(n) < 2**63]
+    wide = (each for each in (*sample.inputs.tensors, *numbers, *outputs) if each.dtype is torch.int64)
+    return any(not torch.equal(each.int().long(), each) for each in wide)
 
 
 def _dtypes_in(sample: Sample) -> set[torch.dtype]:
