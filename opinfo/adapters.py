@@ -1,8 +1,10 @@
 """Turn `--backend NAME[:ARGUMENT]`, `--backend FILE.py` and `--device NAME` into backends."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -72,7 +74,25 @@ def _instantiate(path: Path, argument: str) -> Backend:
         raise BadInput(f"{path}: {kind.__name__} needs a `name` of letters, digits, `_`, `.` and `-`")
     if not getattr(backend, "device", None):
         raise BadInput(f'{path}: {kind.__name__} needs a `device`, such as "cpu"')
+    for member, is_valid, wanted in _MEMBERS:
+        if not is_valid(getattr(backend, member)):
+            raise BadInput(f"{path}: {kind.__name__}.{member} must be {wanted}")
     return backend
+
+
+def _are_exception_types(value: Any) -> bool:
+    return isinstance(value, tuple) and all(isinstance(each, type) and issubclass(each, Exception) for each in value)
+
+
+def _are_bounds(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(each, float | int) and each >= 0 for each in value.values())
+
+
+_MEMBERS: list[tuple[str, Callable[[Any], bool], str]] = [
+    ("refusals", _are_exception_types, "a tuple of exception types"),
+    ("int64_bits", lambda bits: bits in (32, 64), "32 or 64"),
+    ("absolute_errors", _are_bounds, 'a dict of operators and bounds, such as {"sin": 2**-11}'),
+]
 
 
 def bundled() -> dict[str, Adapter]:

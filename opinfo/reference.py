@@ -69,6 +69,8 @@ class Reference:
 
 def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent:
     record = setting.table.record
+    if keep is Keep.IF_POINTWISE and not _is_pointwise(record, case.id.row, setting.dtype):
+        return Absent(Why.NO_SUCH_CALL, "its operator does not work element by element")
     try:
         inputs = Inputs(record, case, setting.dtype, built=setting.built, int64_bits=setting.backend.int64_bits)
     except CannotHold:
@@ -95,10 +97,19 @@ def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent
     return Reference(setting, inputs, None, expected, None if is_unknown else shared, is_view)
 
 
+def _is_pointwise(record: OpInfo, name: str, dtype: torch.dtype) -> bool:
+    """Asked of the small row, since the result of a long vector could be its square in size."""
+    row = next(row for row in record.cases if row.name == name)
+    try:
+        return all(leaf.shape == row.operands[0].shape for leaf in result_on_cpu(record, row, dtype).leaves)
+    except Exception:
+        return False
+
+
 def _refused(setting: Setting, inputs: Inputs, keep: Keep, error: Raised) -> Reference | Absent:
     row, record = inputs.case, inputs.record
     if keep is not Keep.ROW:
-        is_wanted = keep is not Keep.IF_ACCEPTED and error.is_refusal
+        is_wanted = keep in (Keep.IF_REFUSED, Keep.EITHER) and error.is_refusal
         return Reference(setting, inputs, error) if is_wanted else Absent.since_cpu_raises(error)
     if error.is_out_of_memory:
         return Absent.since_cpu_raises(error)

@@ -33,7 +33,7 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, backend: Backend, record: OpInfo) -> Self:
         latitude = Latitude(None, backend.flushes_subnormals, backend.absolute_errors.get(record.name, 0.0))
-        return cls(torch.device(backend.device), backend.has_data, tuple(backend.refusals), latitude)
+        return cls(torch.device(backend.device), backend.has_data, backend.refusals, latitude)
 
 
 def compare(sample: Sample, observed: Observation, terms: Terms, memo: Memo) -> Comparison:

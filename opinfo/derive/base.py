@@ -24,6 +24,7 @@ class Keep(Enum):
 
     ROW = auto()  # what its table says
     IF_ACCEPTED = auto()
+    IF_POINTWISE = auto()  # accept it, and give for its row one element for each of the operand's
     IF_REFUSED = auto()
     EITHER = auto()
 

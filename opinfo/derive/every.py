@@ -19,7 +19,7 @@ def _groups(origin: Origin) -> Iterator[Group]:
     if [len(operand.shape) for operand in row.operands] == [1] and not row.operands[0].declares_layout:
         limit = _MODERATE if origin.omitted & {"wide", "extreme"} else None
         operand = row.operands[0].replace(shape=every_value(origin.dtype, limit).shape, value_kind="every", high=limit)
-        yield Group(row.derive([operand], "every"), [origin.menu.plain], Keep.IF_ACCEPTED)
+        yield Group(row.derive([operand], "every"), [origin.menu.plain], Keep.IF_POINTWISE)
 
 
 DERIVATION = Derivation("every", _groups, ["every"])
