@@ -1,0 +1,61 @@
+"""Kernels that are slightly wrong fail, and kernels that are right in other ways than the CPU's pass.
+
+One kernel alone, as a test and with opinfo's own report:
+
+    pytest 'tests/test_kernels.py::test_slightly_wrong_kernel_fails[mm_1_ulp_large]'
+    KERNEL=mm_1_ulp_large opinfo run --backend=tests/kernels/adapter.py --expect=backends/cpu.toml --op=mm --dtype=bfloat16
+"""
+
+import pytest
+from helpers import ROOT, verdicts
+from kernels.right_otherwise import RIGHT
+from kernels.slightly_wrong import WRONG
+
+KERNELS = ROOT / "tests/kernels"
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    import torch._dynamo  # noqa: F401  (every dispatch mode imports it, and forks inherit it)
+
+    def run(name, kernel):
+        """The unexpected failures, and whether the kernel ever differed from the CPU's."""
+        monkeypatch.setenv("KERNEL", name)
+        monkeypatch.setenv("KERNEL_DIFFERED", str(tmp_path / "differed"))
+        (verdict,) = verdicts(
+            backends=KERNELS / "adapter.py",
+            samples=KERNELS / "fused.py",
+            expect=ROOT / "backends/cpu.toml",
+            ops=kernel.record,
+            dtypes=kernel.dtype,
+            cases=kernel.cases,
+        )
+        assert verdict.checked and not verdict.problems
+        return verdict.unexpected, (tmp_path / "differed").exists()
+
+    return run
+
+
+def described(failures):
+    return f"{len(failures)} samples fail:\n" + "\n".join(f"{f.sample}: {f.outcome}: {f.message}" for f in failures[:4])
+
+
+def test_both_sets_are_large_and_share_no_name():
+    assert len(WRONG) >= 50 and len(RIGHT) >= 50 and not WRONG.keys() & RIGHT.keys()
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_slightly_wrong_kernel_fails(run, name):
+    failures, differed = run(name, WRONG[name])
+    assert differed, "no sample reaches the fault"
+    assert failures, "the wrong values were accepted"
+    # These kernels change nothing but values, so any other failure would be red for the wrong reason.
+    others = [failure for failure in failures if failure.outcome != "mismatch"]
+    assert not others, described(others)
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_kernel_that_is_right_otherwise_passes(run, name):
+    failures, differed = run(name, RIGHT[name])
+    assert not failures, described(failures)
+    assert differed, "the kernel never differed from the CPU's, so passing shows nothing"
