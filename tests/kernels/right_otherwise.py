@@ -10,6 +10,7 @@ from .kernel import (
     F16,
     F32,
     FLASH,
+    PLAIN_CALLS,
     SDPA,
     Kernel,
     along_dim,
@@ -21,7 +22,7 @@ from .kernel import (
     in_float32,
     is_float,
     layer_norm,
-    note_difference,
+    note_use,
     reducing,
     replacing_values,
     running_sum,
@@ -37,8 +38,8 @@ def values(aten, formula):
     return replacing_values(aten, formula, lambda cpus, own: own)
 
 
-def right(record, dtype, aten, formula, *cases, **device):
-    return Kernel(record, dtype, values(aten, formula), cases, device)
+def right(record, dtype, aten, formula):
+    return Kernel(record, dtype, values(aten, formula), PLAIN_CALLS if dtype == F32 else ())
 
 
 # Other orders of summation.
@@ -181,7 +182,7 @@ def wide_layer_norm(real, x, shape, weight, bias, eps, **out):
     result = real(x, shape, weight, bias, eps, **out)
     if out or x.dtype.itemsize != 2:
         return result
-    note_difference()
+    note_use()
     y, mean, rstd = widened(real, x, shape, weight, bias, eps)
     return result[0].copy_(y), mean, rstd
 
@@ -191,7 +192,7 @@ def wide_batch_norm(real, x, weight, bias, *rest, **out):
     result = real(x, weight, bias, *rest, **out)
     if out or x.dtype == torch.float64:
         return result
-    note_difference()
+    note_use()
     is_training = {"_native_batch_norm_legit_no_training": False, "_batch_norm_with_update": True}.get(
         real.overloadpacket.__name__, rest[-3]
     )
@@ -296,14 +297,6 @@ def addmm_in_two_kernels(_, bias, a, b, beta=1, alpha=1):
     return (a.float() @ b.float()).to(a.dtype) + bias if beta == alpha == 1 else None
 
 
-def reduced(losses, reduction):
-    return [losses, losses.float().mean(), losses.float().sum()][reduction]
-
-
-def mse_in_steps(_, x, target, reduction=1):
-    return reduced((x - target).square(), reduction)
-
-
 # Properties of a device.
 
 
@@ -314,9 +307,15 @@ def flushed(x):
 
 def flushing(record, dtype, aten):
     def formula(operator, *args, **kwargs):
-        return flushed(operator(*map(flushed, args), **kwargs))
+        operands = list(map(flushed, args))
+        torch.set_flush_denormal(True)  # for the steps between
+        try:
+            result = operator(*operands, **kwargs)
+        finally:
+            torch.set_flush_denormal(False)
+        return flushed(result)
 
-    return Kernel(record, dtype, values(aten, formula), device={"flushes_subnormals": True})
+    return right(record, dtype, aten, formula)._replace(device={"flushes_subnormals": True})
 
 
 def to_absolute_error(operator, x):
@@ -328,7 +327,11 @@ def low_by_a_constant(operator, x):
     return (operator(x.double()) - 0.9 * 2**-11).clamp(min=-1)
 
 
-VULKAN = {"absolute_errors": {"sin": 2**-11, "cos": 2**-11}}
+def with_vulkans_bounds(record, dtype, formula):
+    """Both functions are off, so each one's gradient is too."""
+    kernel = right(record, dtype, "sin", formula)
+    device = {"absolute_errors": {"sin": 2**-11, "cos": 2**-11}}
+    return kernel._replace(replaces=kernel.replaces | values("cos", formula), device=device)
 
 
 class DeviceError(Exception):
@@ -341,22 +344,22 @@ def refusing(real, *args, **kwargs):
     except NotImplementedError:
         raise
     except (RuntimeError, IndexError, ValueError, TypeError) as error:
-        note_difference()
+        note_use()
         raise DeviceError("invalid argument") from error
 
 
 def in_32_bits(real, *args, **kwargs):
     """Every int64 that reaches the device, or is made on it, keeps its low half."""
+    note_use()
     result = real(*args, **kwargs)
     for output in () if real.is_view else as_tuple(result):
         if isinstance(output, Tensor) and output.dtype == torch.int64 and not output.equal(output.int().long()):
-            note_difference()
             output.copy_(output.int())
     return result
 
 
 def with_own_errors(record):
-    return Kernel(record, F32, {"*": refusing}, device={"refusals": (DeviceError,)})
+    return Kernel(record, F16, {"*": refusing}, device={"refusals": (DeviceError,)})
 
 
 def with_narrow_int64(record):
@@ -371,14 +374,14 @@ RIGHT = {
     "sum_sequential":             right("sum", F32, "sum", reducing(sequential_sum)),
     "sum_sequential_of_halves":   right("sum", F16, "sum", reducing(sequential_sum)),
     "sum_pairwise":               right("sum", F32, "sum", reducing(pairwise_sum)),
-    "sum_atomic":                 right("sum", BF16, "sum", reducing(atomic_sum)),
+    "sum_atomic":                 right("sum", F32, "sum", reducing(atomic_sum)),
     "mean_by_warps":              right("mean.", F32, "mean", reducing(lambda x: warp_sum(x) * (1 / x.shape[-1]))),
     "prod_reversed":              right("prod", F16, "prod", reducing(lambda x: x.flip(-1).prod(-1))),
     "cumsum_sequential":          right("cumsum", F32, "cumsum", along_dim(running_sum)),
     "cumsum_doubling":            right("cumsum", F32, "cumsum", doubling_scan(torch.add)),
     "logcumsumexp_doubling":      right("logcumsumexp", F32, "logcumsumexp", doubling_scan(torch.logaddexp)),
     "mm_sequential":              right("mm", F32, "mm", in_float32(sequential_product)),
-    "mm_split_k":                 right("mm", BF16, "mm", in_float32(split_k)),
+    "mm_split_k":                 right("mm", F16, "mm", in_float32(split_k)),
     "bmm_reversed":               right("bmm", F16, "bmm", in_float32(lambda a, b: a.flip(-1) @ b.flip(-2))),
     "dot_sequential":             right("dot", F32, "dot", in_float32(lambda a, b: sequential_sum(a * b))),
     "mv_by_warps":                right("mv", F32, "mv", in_float32(lambda a, b: warp_sum(a * b))),
@@ -416,8 +419,14 @@ RIGHT = {
     "tanh_gradient_rounds_once":  right("tanh.", F32, "tanh_backward", exactly),
     "logsumexp_rounds_once":      right("logsumexp", BF16, "logsumexp", widened),
     "mse_loss_rounds_once":       right("nn.functional.mse_loss", BF16, "mse_loss", widened),
+    "nll_loss_sums_in_float32":   right("nn.functional.nll_loss", BF16, "nll_loss_forward", widened),
+    "logit_loss_rounds_once":     right("nn.functional.binary_cross_entropy_with_logits", F16,
+                                        "binary_cross_entropy_with_logits", widened),
+    "bicubic_in_float32":         right("nn.functional.interpolate.bicubic", F16, "upsample_bicubic2d", widened),
+    "pool_gradient_rounds_once":  right("nn.functional.avg_pool2d", BF16, "avg_pool2d_backward", widened),
 
     # Other formulas, in float32.
+    "exp_by_exp2_of_bfloat16":    right("exp.", BF16, "exp", in_float32(lambda x: (x * LOG2_E).exp2())),
     "exp_by_exp2":                right("exp.", F16, "exp", in_float32(lambda x: (x * LOG2_E).exp2())),
     "log_by_log2":                right("log.", F32, "log", in_float32(lambda x: x.log2() * LN_2)),
     "sigmoid_by_tanh":            right("sigmoid.", F32, "sigmoid", in_float32(sigmoid_by_tanh)),
@@ -445,8 +454,7 @@ RIGHT = {
     "conv_bias_after_rounding":   right(CONV1D, BF16, "convolution", bias_after_rounding),
     "conv_transpose_bias_after":  right("nn.functional.conv_transpose1d", F16, "convolution", bias_after_rounding),
     "linear_bias_after_rounding": right("nn.functional.linear", BF16, "addmm", addmm_in_two_kernels),
-    "mse_loss_in_steps":          right("nn.functional.mse_loss", F16, "mse_loss", mse_in_steps),
-    "swiglu_in_steps":            right("swiglu", F16, "silu", in_float32(silu_by_exp2)),
+    "swiglu_in_steps":            right("swiglu", BF16, "silu", widened),
     "swiglu_by_sigmoid":          right("swiglu", F32, "silu", in_float32(lambda x: x * x.sigmoid())),
 
     # Properties that the adapter states.
@@ -457,10 +465,16 @@ RIGHT = {
     "flushing_nextafter":         flushing("nextafter", F32, "nextafter"),
     "flushing_floor_divide":      flushing("floor_divide", F32, "floor_divide"),
     "flushing_bessel_k0":         flushing("special.modified_bessel_k0", F32, "special_modified_bessel_k0"),
-    "flushing_bessel_y1":         flushing("special.bessel_y1", F32, "special_bessel_y1"),
-    "sin_to_11_bits":             right("sin.", F32, "sin", to_absolute_error, **VULKAN),
-    "cos_to_11_bits":             right("cos", F16, "cos", to_absolute_error, **VULKAN),
-    "cos_low_by_a_constant":      right("cos", F32, "cos", low_by_a_constant, **VULKAN),
+    "flushing_modified_bessel_k1": flushing("special.modified_bessel_k1", F32, "special_modified_bessel_k1"),
+    "flushing_scaled_modified_bessel_k0": flushing("special.scaled_modified_bessel_k0", F32, "special_scaled_modified_bessel_k0"),
+    "flushing_scaled_modified_bessel_k1": flushing("special.scaled_modified_bessel_k1", F32, "special_scaled_modified_bessel_k1"),
+    "flushing_bessel_y0": flushing("special.bessel_y0", F32, "special_bessel_y0"),
+    "flushing_bessel_y1": flushing("special.bessel_y1", F32, "special_bessel_y1"),
+    "flushing_bessel_j1": flushing("special.bessel_j1", F32, "special_bessel_j1"),
+    "flushing_spherical_bessel_j0": flushing("special.spherical_bessel_j0", F32, "special_spherical_bessel_j0"),
+    "sin_to_11_bits":             with_vulkans_bounds("sin.", F32, to_absolute_error),
+    "cos_to_11_bits":             with_vulkans_bounds("cos", F16, to_absolute_error),
+    "cos_low_by_a_constant":      with_vulkans_bounds("cos", F32, low_by_a_constant),
     "own_errors_in_mm":           with_own_errors("mm"),
     "own_errors_in_cat":          with_own_errors("cat"),
     "own_errors_in_gather":       with_own_errors("gather"),

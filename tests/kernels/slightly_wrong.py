@@ -13,6 +13,7 @@ from .kernel import (
     F16,
     F32,
     FLASH,
+    PLAIN_CALLS,
     SDPA,
     Kernel,
     along_dim,
@@ -24,7 +25,7 @@ from .kernel import (
     in_float32,
     is_float,
     layer_norm,
-    note_difference,
+    note_use,
     reducing,
     replacing_values,
     running_sum,
@@ -39,7 +40,7 @@ def where_finite(right, wrong):
 
 
 def wrong(record, dtype, aten, formula):
-    return Kernel(record, dtype, replacing_values(aten, formula, where_finite))
+    return Kernel(record, dtype, replacing_values(aten, formula, where_finite), PLAIN_CALLS if dtype == F32 else ())
 
 
 def dtype_of(args):
@@ -98,6 +99,12 @@ def in_backward(formula):
     return lambda *args, **kwargs: formula(*args, **kwargs) if torch._C._current_graph_task_id() >= 0 else None
 
 
+def larger_key_gradient(real, *args, **kwargs):
+    note_use()
+    query, key, value = real(*args, **kwargs)
+    return query, key.copy_(where_finite(key, key * 1.05)), value
+
+
 # Too few bits.
 
 
@@ -122,7 +129,7 @@ def converting(convert):
     def kernel(real, x, **kwargs):
         result = real(x, **kwargs)
         if x.dtype == torch.float32 and result.dtype in (torch.float16, torch.bfloat16):
-            note_difference()
+            note_use()
             result.copy_(where_finite(result, convert(x, result.dtype)))
         return result
 
@@ -221,8 +228,8 @@ def variance_from_squares(x, correction):
 # Constants and eps.
 
 
-def gelu_tanh(root=math.sqrt(2 / math.pi), cubic=0.044715):  # noqa: B008
-    return in_float32(lambda x, **_: 0.5 * x * (1 + torch.tanh(root * (x + cubic * x**3))))
+def gelu_tanh(cubic=0.044715):
+    return in_float32(lambda x, **_: 0.5 * x * (1 + torch.tanh(math.sqrt(2 / math.pi) * (x + cubic * x**3))))
 
 
 def normalized(deviation):
@@ -237,7 +244,7 @@ def biased_running_variance(real, x, weight, bias, mean, var, training, momentum
     before = None if var is None else var.double()
     result = real(x, weight, bias, mean, var, training, momentum, eps, **out)
     if training and var is not None and x.numel() > 32 * x.shape[1]:
-        note_difference()
+        note_use()
         biased = x.double().transpose(0, 1).flatten(1).var(1, correction=0)
         var.copy_(where_finite(var, before.lerp(biased, momentum).to(var.dtype)))
     return result
@@ -272,8 +279,8 @@ def in_tail(formula, lanes=8):
     return for_inputs(lambda x: (torch.arange(x.numel()) >= x.numel() // lanes * lanes).view(x.shape), formula)
 
 
-def sin_with_plain_reduction(x):
-    return (x - (x / math.tau).round() * math.tau).sin().where(x.abs() < 1000, x.sin())
+def sin_with_short_period(x):
+    return (x - (x / 6.2832).round() * 6.2832).sin().where(x.abs() < 1000, x.sin())
 
 
 LINEAR, CONV2D, LAYER_NORM = "nn.functional.linear", "nn.functional.conv2d", "nn.functional.layer_norm"
@@ -306,7 +313,7 @@ WRONG = {
     "mm_gradient_5_percent":      wrong("mm", BF16, "mm", in_backward(times(1.05))),
     "tanh_gradient_5_percent":    wrong("tanh.", BF16, "tanh_backward", times(1.05)),
     "softmax_gradient_5_percent": wrong("softmax.", BF16, "_softmax_backward_data", times(1.05)),
-    "attention_gradient_5_percent": wrong(SDPA, BF16, f"{FLASH}_backward", only_output(1, times(1.05))),
+    "attention_gradient_5_percent": Kernel(SDPA, BF16, {f"{FLASH}_backward": larger_key_gradient}),
     "conv_weight_gradient_2_percent": wrong("nn.functional.conv1d", BF16, "convolution_backward",
                                             only_output(1, times(1.02))),
     "layer_norm_gradient_half_percent": wrong(LAYER_NORM, F16, "native_layer_norm_backward", first_only(times(1.005))),
@@ -379,8 +386,8 @@ WRONG = {
     "exp_of_17_bits":             wrong("exp.", F32, "exp", result_with_bits(17)),
     "scalar_in_float16":          wrong("mul.", F32, "mul", scalar_in_half),
     "var_from_squares":           wrong("var", F32, "var", variance(variance_from_squares)),
-    "log1p_as_log":               wrong("log1p", F16, "log1p", in_float32(lambda x: (1 + x).log())),
-    "sin_with_plain_reduction":   wrong("sin.", F32, "sin", in_float32(sin_with_plain_reduction)),
+    "log1p_as_log":               wrong("log1p", BF16, "log1p", in_float32(lambda x: (1 + x).log())),
+    "sin_with_short_period":      wrong("sin.", F32, "sin", in_float32(sin_with_short_period)),
 
     # Constants and eps.
     "gelu_as_tanh_form":          wrong(f"{GELU}.", F16, "gelu", gelu_tanh()),
