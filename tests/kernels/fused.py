@@ -15,5 +15,5 @@ SWIGLU = OpInfo(
     reference=swiglu,
     dtypes=FLOATS,
     accuracy="elementwise",
-    cases=[Case("matrix", T(5, 7), T(5, 7)).exhaustive(), Case("long", T(1025), T(1025))],
+    cases=[Case("matrix", T(5, 7), T(5, 7)).exhaustive(), Case("long", T(1025), T(1025)).exhaustive()],
 )

@@ -11,7 +11,7 @@ from torch import Tensor
 
 F16, BF16, F32 = "float16", "bfloat16", "float32"
 # float32 has several times the samples of a half dtype, most of them the same values in another layout or call.
-PLAIN_CALLS = ("*/contiguous/function", "*/contiguous/backward", "*/expanded_last/function")
+PLAIN_CALLS = ("*/contiguous/*", "*/expanded*/function")
 
 
 class Kernel(NamedTuple):

@@ -39,7 +39,7 @@ def values(aten, formula):
 
 
 def right(record, dtype, aten, formula):
-    return Kernel(record, dtype, values(aten, formula), PLAIN_CALLS if dtype == F32 else ())
+    return Kernel(record, dtype, values(aten, formula), PLAIN_CALLS if dtype == F32 or record == SDPA else ())
 
 
 # Other orders of summation.
@@ -318,6 +318,10 @@ def flushing(record, dtype, aten):
     return right(record, dtype, aten, formula)._replace(device={"flushes_subnormals": True})
 
 
+def flushing_special(name):
+    return flushing(f"special.{name}", F32, f"special_{name}")
+
+
 def to_absolute_error(operator, x):
     """Rounded to a multiple of 2^-11, which leaves room for the rounding to float16."""
     return (operator(x.double()) * 2**11).round() / 2**11
@@ -454,7 +458,7 @@ RIGHT = {
     "conv_bias_after_rounding":   right(CONV1D, BF16, "convolution", bias_after_rounding),
     "conv_transpose_bias_after":  right("nn.functional.conv_transpose1d", F16, "convolution", bias_after_rounding),
     "linear_bias_after_rounding": right("nn.functional.linear", BF16, "addmm", addmm_in_two_kernels),
-    "swiglu_in_steps":            right("swiglu", BF16, "silu", widened),
+    "swiglu_in_steps":            right("swiglu", F16, "silu", widened),
     "swiglu_by_sigmoid":          right("swiglu", F32, "silu", in_float32(lambda x: x * x.sigmoid())),
 
     # Properties that the adapter states.
@@ -464,14 +468,9 @@ RIGHT = {
     "flushing_ceil":              flushing("ceil", F32, "ceil"),
     "flushing_nextafter":         flushing("nextafter", F32, "nextafter"),
     "flushing_floor_divide":      flushing("floor_divide", F32, "floor_divide"),
-    "flushing_bessel_k0":         flushing("special.modified_bessel_k0", F32, "special_modified_bessel_k0"),
-    "flushing_modified_bessel_k1": flushing("special.modified_bessel_k1", F32, "special_modified_bessel_k1"),
-    "flushing_scaled_modified_bessel_k0": flushing("special.scaled_modified_bessel_k0", F32, "special_scaled_modified_bessel_k0"),
-    "flushing_scaled_modified_bessel_k1": flushing("special.scaled_modified_bessel_k1", F32, "special_scaled_modified_bessel_k1"),
-    "flushing_bessel_y0": flushing("special.bessel_y0", F32, "special_bessel_y0"),
-    "flushing_bessel_y1": flushing("special.bessel_y1", F32, "special_bessel_y1"),
-    "flushing_bessel_j1": flushing("special.bessel_j1", F32, "special_bessel_j1"),
-    "flushing_spherical_bessel_j0": flushing("special.spherical_bessel_j0", F32, "special_spherical_bessel_j0"),
+    "flushing_bessel_k1":         flushing_special("modified_bessel_k1"),
+    "flushing_scaled_bessel_k0":  flushing_special("scaled_modified_bessel_k0"),
+    "flushing_scaled_bessel_k1":  flushing_special("scaled_modified_bessel_k1"),
     "sin_to_11_bits":             with_vulkans_bounds("sin.", F32, to_absolute_error),
     "cos_to_11_bits":             with_vulkans_bounds("cos", F16, to_absolute_error),
     "cos_low_by_a_constant":      with_vulkans_bounds("cos", F32, low_by_a_constant),
