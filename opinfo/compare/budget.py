@@ -20,6 +20,7 @@ _limits = cache(torch.finfo)
 _FLOAT32_EPS = torch.finfo(torch.float32).eps
 # How many times the CPU's own error shows that a formula cancels, within the cap that the inputs set.
 _CPU_ERROR_FACTOR = 8
+_WIDE_STEPS = 64 * _FLOAT32_EPS
 
 
 def to_array(tensor: torch.Tensor) -> Array:
@@ -87,7 +88,8 @@ class Budget:
         """Below this size, an element's error is no longer relative to the element itself."""
         return self._typical + (self._cancellation / self.unit if self.rule.cancels else 0)
 
-    def measure(self, actual: Array, sensitivities: Callable[[], Iterator[Array]]) -> Measured:
+    def measure(self, actual: Array, sensitivities: Callable[[], Iterator[Array]], is_wide: bool = False) -> Measured:
+        """`is_wide` demands that a half kernel's steps are those of float32, so that they lose next to nothing."""
         error = np.abs(actual - self.truth)
         relative = error / self._scale
         worst = relative.item(relative.argmax())  # the maximum or NaN, in a third of the time of `max`
@@ -97,7 +99,7 @@ class Budget:
             worst = np.where(same, 0, relative).max()
         if worst <= self.unit:
             return Measured(None, None, float(worst / self._eps))
-        for allowed in self._allowances(sensitivities):
+        for allowed in self._allowances(sensitivities, _WIDE_STEPS / self.unit if is_wide else 1):
             if not (wrong := self._beyond(actual, error, allowed)).any():
                 return Measured(None, allowed, float(finite(error / self._scale).max() / self._eps))
         return Measured(wrong, allowed, 0.0)
@@ -124,14 +126,14 @@ class Budget:
         overflowed = ~np.isfinite(cpu) & ~((cpu == self.truth) | (np.isnan(cpu) & np.isnan(self.truth)))
         return np.asarray(overflowed & ~(np.isinf(cpu) & (np.abs(self.truth) > self._largest)))
 
-    def _allowances(self, sensitivities: Callable[[], Iterator[Array]]) -> Iterator[Array]:
+    def _allowances(self, sensitivities: Callable[[], Iterator[Array]], share: float) -> Iterator[Array]:
         """Each grows by something more that explains an error."""
         base = self.unit * self._scale
         yield base
-        base = base + self._cancellation
+        base = base + share * self._cancellation
         yield base
         for sensitivity in sensitivities():
-            yield base + self.unit * sensitivity
+            yield base + share * self.unit * sensitivity
 
     @cached_property
     def _cancellation(self) -> Array | float:
@@ -149,6 +151,8 @@ class Budget:
         # In float64 the CPU is its own truth, so its error cannot be seen.
         # A constant incoming gradient cancels exactly in every operator that normalises.
         gets_all = rule.cancels or self._eps < _FLOAT32_EPS or (rule.is_gradient and rule.repeats)
+        # So does a gradient that float64 gives as nothing but its own rounding error.
+        gets_all |= rule.is_gradient and 0 < np.abs(self.truth).max() < 1e-13 * size
         lost: Array | float = cap if gets_all else min(cap, seen_on_cpu)
         if rule.is_gradient and rule.precision in HALVES:
             # Many of torch's backward kernels add into the half-precision gradient itself, by design.

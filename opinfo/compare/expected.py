@@ -1,6 +1,6 @@
 """The values that a call must give, from the best source that there is, and the error that each may have."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -109,7 +109,7 @@ class Expected:
         terms = int(is_summed)
         for tensor in tensors if is_summed else ():
             terms = max(terms, tensor.numel() // truth.numel(), *tensor.shape)
-        precision = self._coarsest if is_summed or self.invariants else cpu.dtype
+        precision = self._coarsest if is_summed or self.invariants or record.reference else cpu.dtype
         is_risky = case.has_other_values or (self.is_gradient and precision == torch.float16)
         rule = Rule(
             precision,
@@ -146,11 +146,15 @@ class Expected:
 
     @property
     def _coarsest(self) -> torch.dtype:
-        found = {*self.inexact_outputs, *(t.dtype for t in self.tensors if self._is_summed and t.dtype in INEXACT)}
+        has_steps = self._is_summed or self.inputs.record.reference
+        found = {*self.inexact_outputs, *(t.dtype for t in self.tensors if has_steps and t.dtype in INEXACT)}
         return max(found, key=_COARSENESS.__getitem__)
 
+    def conditioning_of(self, output: int) -> Iterator[Array]:
+        return self._conditioning.of_output(output)
+
     @cached_property
-    def conditioning(self) -> Conditioning:
+    def _conditioning(self) -> Conditioning:
         # Where float64 has no kernel, the inputs are moved in their own dtypes.
         is_wide, narrow = self.truth is not self.cpu, self.tensors
 

@@ -20,7 +20,7 @@ _SHARED_ROUNDING = 0.5
 _ROUNDING_NOISE = 0.21
 _STANDARD_ERRORS = 5
 _LEAST_FOR_BIAS = 5
-_LEAST_FOR_DIRECTION = 64
+_LEAST_FOR_DIRECTION = 32
 # How many times the noise of rounding the inputs or the result, or the CPU's own, a sum may have.
 _NOISE_FACTOR = 3
 # Of a sensitivity, which is the largest of several draws of larger steps, what one rounding of the inputs gives.
@@ -39,26 +39,33 @@ class Shared(NamedTuple):
 def shared_error(
     budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Callable[[], Iterator[Array]]
 ) -> Shared | None:
-    output = _Output(budget, actual, dtype)
-    if not len(output.places):
+    step = actual.size // _MOST_ELEMENTS | 1
+    truth, sampled, cpu = (each.ravel()[::step] for each in (budget.truth, actual, budget.on_cpu))
+    is_normal = (np.abs(truth) >= budget.underflow * 4) & (np.abs(truth) < torch.finfo(dtype).max / 2)
+    usable = np.flatnonzero(is_normal & np.isfinite(sampled) & np.isfinite(cpu))
+    if not len(usable):
         return None
-    return output.bias() or output.direction() or (output.noise(sensitivities) if budget.rule.terms else None)
+
+    def one_for_each(values: Array) -> _Elements:
+        """Equal values err alike, and so count once."""
+        return _Elements(budget, actual, dtype, step * usable[np.unique(np.abs(values), return_index=True)[1]])
+
+    apart = one_for_each(_rounded(truth[usable], dtype))
+    found = apart.bias() or one_for_each(truth[usable]).direction()
+    return found or (apart.noise(sensitivities) if budget.rule.terms else None)
 
 
-class _Output:
-    """The elements that say something: finite, normal, and one for each value, since equal ones err alike."""
+def _rounded(values: Array, dtype: torch.dtype) -> Array:
+    return to_array(torch.from_numpy(values).to(dtype))
 
-    def __init__(self, budget: Budget, actual: Array, dtype: torch.dtype) -> None:
-        info = torch.finfo(dtype)
-        step = actual.size // _MOST_ELEMENTS | 1
-        truth, actual, cpu = (each.ravel()[::step] for each in (budget.truth, actual, budget.on_cpu))
-        rounded = to_array(torch.from_numpy(truth.copy()).to(dtype))
-        is_normal = (np.abs(truth) >= budget.underflow * 4) & (np.abs(truth) < info.max / 2)
-        usable = np.flatnonzero(is_normal & np.isfinite(actual) & np.isfinite(cpu))
-        chosen = usable[np.unique(np.abs(rounded[usable]), return_index=True)[1]]
-        self.places = chosen * step
-        self._truth, self._rounded, self._actual, self._cpu = (each[chosen] for each in (truth, rounded, actual, cpu))
-        self._eps = info.eps
+
+class _Elements:
+    """Some finite, normal elements of an output."""
+
+    def __init__(self, budget: Budget, actual: Array, dtype: torch.dtype, places: Array) -> None:
+        self.places, self._eps = places, torch.finfo(dtype).eps
+        self._truth, self._actual, self._cpu = (each.flat[places] for each in (budget.truth, actual, budget.on_cpu))
+        self._rounded = _rounded(self._truth, dtype)
         self._scale = np.abs(self._truth) + np.broadcast_to(budget.floor(), budget.truth.shape).flat[self.places]
 
     def _in_epsilons(self, values: Array, base: Array) -> Array:

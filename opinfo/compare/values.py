@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -143,10 +144,16 @@ def _measure(expected: Expected, output: int, leaf: torch.Tensor, actual: Array,
     """Each element by itself."""
     allowed, ulps = None, 0.0
     if budget := expected.budgets[output]:
-        wrong, allowed, ulps = budget.measure(actual, lambda: expected.conditioning.of_output(output))
+        sensitivities = partial(expected.conditioning_of, output)
+        wrong, allowed, ulps = budget.measure(actual, sensitivities)
         if wrong is None and leaf.dtype in HALVES and expected.is_count:
             is_small = (np.abs(right) <= 0.5 / torch.finfo(leaf.dtype).eps) & (budget.on_cpu == right)
             wrong, allowed = np.asarray(is_small & (np.abs(actual - right) > 0.5)), np.full(right.shape, 0.5)
+        elif wrong is None and expected.inputs.case.id.derivation == "every" and not expected.may_round_inputs:
+            # On so many values, the CPU shows whether the operator is one step or several in the half dtype.
+            strict = budget.measure(actual, sensitivities, is_wide=True)
+            if strict.wrong is not None and budget.measure(budget.on_cpu, sensitivities, is_wide=True).wrong is None:
+                wrong, allowed, ulps = strict
     else:
         wrong = np.asarray((actual != right) & ((actual == actual) | (right == right)))
     if expected.inputs.record.signed_zeros and not expected.is_gradient and leaf.is_floating_point():
@@ -160,7 +167,7 @@ def _shared(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, 
     # The limits grow with the CPU's own error, so its very result is always within them.
     if not budget or bits(leaf) == bits(expected.cpu.leaves[output]) or expected.may_round_inputs:
         return None
-    if not (found := shared_error(budget, actual, leaf.dtype, lambda: expected.conditioning.of_output(output))):
+    if not (found := shared_error(budget, actual, leaf.dtype, partial(expected.conditioning_of, output))):
         return None
     at, right = tuple(map(int, np.unravel_index(found.worst, actual.shape))), budget.truth
     element = Element(at, right[at].item(), actual[at].item(), found.allowed)

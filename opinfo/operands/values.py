@@ -88,8 +88,8 @@ def _floats(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed: 
             return _draw(np.array([1, -1]), ranks, seed) * np.exp2(smallest + ranks / len(ranks) * (largest - smallest))
         case "signs":
             return np.where(values < (low + high) / 2, -1.0, 1.0)
-        case "ends":
-            return _dominated_by_ends(values, operand.shape)
+        case "first" | "last":
+            return _dominated_by_ends(values, operand.shape, operand.value_kind == "last")
         case "scaled":
             return values * 30
         case "tiny":
@@ -98,12 +98,13 @@ def _floats(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed: 
             return values + (16 if dtype in HALVES else 1000)
 
 
-def _dominated_by_ends(values: Array, shape: tuple[int, ...]) -> Array:
-    """Small, but for the first and last along the longest dimension. Those are positive, so `exp` keeps them large."""
+def _dominated_by_ends(values: Array, shape: tuple[int, ...], is_last_highest: bool) -> Array:
+    """Small, but along the longest dimension one end is about 9 and the other about -7."""
     length = max(shape, default=1)
     inner = math.prod(shape[shape.index(length) + 1 :]) if shape else 1
     position = np.arange(len(values)) // inner % length
-    return np.where((position == 0) | (position == length - 1), 8 + values / 8, values / 32)
+    highest, lowest = (length - 1, 0) if is_last_highest else (0, length - 1)
+    return np.select([position == highest, position == lowest], [values / 8 + 9, values / 8 - 7], values / 32)
 
 
 @cache
