@@ -46,7 +46,8 @@ def test_both_sets_are_large_and_share_no_name():
 
 @pytest.mark.parametrize("name", WRONG)
 def test_slightly_wrong_kernel_fails(run, name):
-    failures = run(name, WRONG[name])
+    # Most samples repeat the values of a contiguous function or backward call, so those few come first.
+    failures = run(name, WRONG[name]._replace(cases=("*/contiguous/[fb]*",))) or run(name, WRONG[name])
     assert failures, "the wrong values were accepted"
     # These kernels change nothing but values, so any other failure would be red for the wrong reason.
     others = [f for f in failures if f.outcome != "mismatch" or f.kind in ("metadata", "aliasing", "side_effect")]

@@ -10,8 +10,6 @@ import torch
 from torch import Tensor
 
 F16, BF16, F32 = "float16", "bfloat16", "float32"
-# float32 has several times the samples of a half dtype, most of them the same values in another layout or call.
-PLAIN_CALLS = ("*/contiguous/*", "*/expanded*/function")
 
 
 class Kernel(NamedTuple):

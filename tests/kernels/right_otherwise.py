@@ -10,7 +10,6 @@ from .kernel import (
     F16,
     F32,
     FLASH,
-    PLAIN_CALLS,
     SDPA,
     Kernel,
     along_dim,
@@ -32,6 +31,8 @@ from .kernel import (
 )
 
 LOG2_E, LN_2 = math.log2(math.e), math.log(2)
+# float32 has several times the samples of a half dtype, most of them the same values in another layout or call.
+PLAIN_CALLS = ("*/contiguous/[fb]*", "*/expanded*/function")
 
 
 def values(aten, formula):
@@ -406,7 +407,7 @@ RIGHT = {
 
     # Variance and norms.
     "var_two_pass":               right("var", F32, "var", variance(two_pass_moments)),
-    "std_welford":                right("std", F32, "std", variance(welford_moments, torch.sqrt)),
+    "std_welford":                Kernel("std", F32, values("std", variance(welford_moments, torch.sqrt))),
     "layer_norm_welford":         right(LAYER_NORM, F32, "native_layer_norm", normalized(welford_moments)),
     "layer_norm_two_pass":        right(LAYER_NORM, F16, "native_layer_norm", normalized(two_pass_moments)),
     "layer_norm_wide":            Kernel(LAYER_NORM, BF16, WIDE_LAYER_NORM),

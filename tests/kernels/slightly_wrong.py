@@ -13,7 +13,6 @@ from .kernel import (
     F16,
     F32,
     FLASH,
-    PLAIN_CALLS,
     SDPA,
     Kernel,
     along_dim,
@@ -40,7 +39,7 @@ def where_finite(right, wrong):
 
 
 def wrong(record, dtype, aten, formula):
-    return Kernel(record, dtype, replacing_values(aten, formula, where_finite), PLAIN_CALLS if dtype == F32 else ())
+    return Kernel(record, dtype, replacing_values(aten, formula, where_finite))
 
 
 def dtype_of(args):
