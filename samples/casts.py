@@ -71,6 +71,8 @@ TYPE_AS = [
 ]
 # For the methods that are named after a dtype.
 TO_NON_INTEGER = [
+    # Halfway between two numbers of bfloat16 and of float16, with the even one on either side.
+    Case("halfway",            T(values=[257, 259, -257, -259, 2049, 2051, -2049, -2051])).only(torch.float32),
     Case("vector",        T(67)).exhaustive(),
     Case("0d",            T(low=0, high=100)),
     Case("empty",         T(0, 3)),

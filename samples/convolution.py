@@ -2,7 +2,7 @@
 
 import torch
 
-from opinfo import Case, OpInfo, T, other_dtype
+from opinfo import HALVES, Case, OpInfo, T, other_dtype
 
 from ._dtypes import NUMBERS, TILED
 from ._kernels import DILATED, Bias, W
@@ -23,6 +23,7 @@ CONV1D = [
     Case("length_1",            T(3, 4, 1),          W(2, 4, 3),          padding=1),
     Case("in_channels_513",     T(1, 513, 3),        W(2, 513, 2)).only(TILED),
     Case("empty_batch",         T(0, 2, 5),          W(3, 2, 3),          Bias(3)),
+    Case("terms_192",           T(1, 64, 26),        W(8, 64, 3)).only(HALVES),
     Case("kernel_1025",         T(1, 1, 1027),       W(2, 1, 1025)).only(TILED),
     Case("length_65539",        T(1, 1, 65539),      W(1, 1, 3),          Bias(1)).only(torch.float32),
     Case("batch_65537",         T(65537, 1, 1),      W(1, 1, 1)).only(torch.float32),
@@ -59,6 +60,7 @@ CONV2D = [
     Case("one_channel",         T(2, 1, 5, 6),       W(1, 1, 3, 3),       Bias(1), padding=(1, 0)),
     Case("same_odd_kernel",     T(2, 4, 3, 5),       W(8, 4, 1, 3),       Bias(8), padding="same"),
     Case("3x3_channels_16",     T(1, 16, 6, 6),      W(16, 16, 3, 3),     Bias(16), padding=1).only(TILED),
+    Case("terms_288",           T(1, 32, 7, 7),      W(8, 32, 3, 3)).only(HALVES),
     Case("kernel_past_input",   T(2, 1, 1, 2),       W(2, 1, 7, 7),       padding=3),
     Case("empty_batch",         T(0, 2, 4, 4),       W(3, 2, 3, 3),       Bias(3)),
     Case("channels_33",         T(1, 33, 2, 3),      W(33, 33, 1, 2)).only(TILED),
@@ -94,6 +96,7 @@ CONV3D = [
     Case("patches",             T(2, 3, 2, 3, 3),    W(2, 3, 2, 3, 3),    stride=(2, 3, 3)),
     Case("3x3x3_padded",        T(1, 3, 3, 4, 5),    W(5, 3, 3, 3, 3),    Bias(5), padding=1),
     Case("depth_1_kernel",      T(2, 2, 3, 4, 4),    W(3, 2, 1, 3, 3),    Bias(3), stride=(2, 1, 1), padding=(0, 1, 1)),
+    Case("terms_256",           T(1, 32, 4, 4, 4),   W(8, 32, 2, 2, 2)).only(HALVES),
     Case("kernel_depth_17",     T(1, 1, 18, 2, 2),   W(2, 1, 17, 1, 2),   padding="valid"),
     Case("empty_batch",         T(0, 2, 3, 3, 3),    W(3, 2, 2, 2, 2)),
     Case("out_channels_65537",  T(1, 1, 1, 1, 2),    W(65537, 1, 1, 1, 1)).only(torch.float32),

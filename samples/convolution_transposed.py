@@ -2,7 +2,7 @@
 
 import torch
 
-from opinfo import BOOL, FLOATS, Case, OpInfo, T
+from opinfo import BOOL, FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import INEXACT, TILED
 from ._kernels import DILATED, Bias, W
@@ -14,6 +14,7 @@ TRANSPOSED_1D = [
          stride=3, padding=2, output_padding=1, groups=2, dilation=2),
     Case("unbatched",           T(3, 4),             W(3, 2, 4),          stride=2, padding=1),
     Case("depthwise",           T(1, 5, 4),          W(5, 1, 2),          stride=3, output_padding=2, groups=5),
+    Case("terms_192",           T(1, 64, 24),        W(64, 8, 3)).only(HALVES),
     Case("kernel_33",           T(1, 2, 3),          W(2, 1, 33),         Bias(1), stride=16, padding=8),
     Case("empty_batch",         T(0, 2, 4),          W(2, 3, 3),          Bias(3)),
     Case("length_past_2_16",    T(1, 1, 32769),      W(1, 1, 3),          stride=2).only(torch.float32),
@@ -35,6 +36,7 @@ TRANSPOSED_2D = [
     Case("pointwise_strided",   T(1, 17, 2, 3),      W(17, 2, 1, 1),      Bias(2),
          stride=(2, 3), output_padding=(1, 0)),
     Case("output_padding_past_stride", T(1, 2, 3, 3), W(2, 2, 2, 2),      output_padding=(1, 2), dilation=3),
+    Case("terms_256",           T(1, 64, 4, 4),      W(64, 8, 2, 2)).only(HALVES),
     Case("padding_past_kernel", T(1, 2, 6, 5),       W(2, 2, 2, 2),       stride=2, padding=3),
     Case("empty_batch",         T(0, 2, 3, 3),       W(2, 3, 2, 2)),
     Case("in_channels_1025",    T(1, 1025, 1, 1),    W(1025, 1, 1, 2)).only(TILED),
@@ -51,6 +53,7 @@ TRANSPOSED_3D = [
     Case("every_argument",      T(1, 4, 2, 3, 2),    W(4, 1, 2, 3, 2),    Bias(2),
          stride=(1, 2, 3), padding=(0, 2, 1), output_padding=(0, 1, 2), groups=2, dilation=(2, 1, 3)),
     Case("unbatched",           T(3, 2, 2, 3),       W(3, 2, 2, 2, 2),    stride=2),
+    Case("terms_256",           T(1, 32, 2, 2, 2),   W(32, 8, 2, 2, 2)).only(HALVES),
     Case("doubles",             T(1, 3, 2, 2, 3),    W(3, 2, 3, 3, 3),    Bias(2),
          stride=2, padding=1, output_padding=1),
     Case("empty_batch",         T(0, 2, 2, 2, 2),    W(2, 3, 2, 2, 2)),

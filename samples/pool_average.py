@@ -2,7 +2,7 @@
 
 import torch
 
-from opinfo import FLOATS, Case, OpInfo, T
+from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
 
@@ -36,6 +36,7 @@ AVG_2D = [
     Case("unbatched",            T(3, 5, 6),         (2,), stride=(3,)),
     Case("kernel_1",             T(1, 33, 2, 3),     1, stride=2),
     Case("empty_batch",          T(0, 2, 4, 4),      2),
+    Case("overlapping_25",       T(1, 4, 12, 12),    5, stride=1).only(HALVES),
     Case("kernel_33x33",         T(1, 2, 33, 33),    33).only(TILED),
     Case("channels_65537",       T(1, 65537, 1, 2),  (1, 2)).only(torch.float32),
     Case("plane_past_2_16",      T(1, 1, 258, 258),  2).only(torch.float32),

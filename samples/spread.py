@@ -28,7 +28,8 @@ MOMENTS = [
     Case("length_1025",     T(2, 1025),    dim=-1).without("expanded", reason=CONSTANT),
     Case("population",      T(3, 5),       dim=1, correction=0, keepdim=True),
     Case("fractional",      T(5, 3),       dim=0, correction=1.5),
-    Case("no_freedom_left", T(2, 3),       dim=1, correction=5),
+    Case("no_freedom_left", T(2, 3),       dim=1, correction=5)
+    .without("expanded", "ties", reason="equal values give 0/0, or infinity if their mean is rounded"),
     Case("biased",          T(3, 5),       dim=1, unbiased=False),
 ]
 MOMENT_EDGES = [

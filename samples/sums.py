@@ -93,6 +93,7 @@ PROD = [
     Case("whole_5d",            T(2, 3, 1, 2, 3, make=near_one)).only(INEXACT),
     Case("length_33",           T(33, 5, make=near_one), dim=0).only(INEXACT),
     Case("length_1025",         T(2, 1025, make=near_one), dim=1).only(INEXACT),
+    Case("ends_1025",           T(2, 1025, values=[3, *[1] * 1023, -5]), dim=1).only(INEXACT),
     Case("signs_1025",          T(1025, make=lambda x: x % 2 * 2 - 1)).only(INTS),
     # The gradient takes another formula with no zero, one zero and several.
     Case("zeros",               T(values=[[2, 3, 4], [2, 0, 3], [0, 5, 0]]), dim=1),
