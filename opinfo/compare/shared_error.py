@@ -21,6 +21,8 @@ _ROUNDING_NOISE = 0.21
 _STANDARD_ERRORS = 5
 _LEAST_FOR_BIAS = 5
 _LEAST_FOR_DIRECTION = 32
+_LEAST_FOR_NOISE = 16
+_MANY_TERMS = 128
 # How many times the noise of rounding the inputs or the result, or the CPU's own, a sum may have.
 _NOISE_FACTOR = 3
 # Of a sensitivity, which is the largest of several draws of larger steps, what one rounding of the inputs gives.
@@ -52,7 +54,9 @@ def shared_error(
 
     apart = one_for_each(_rounded(truth[usable], dtype))
     found = apart.bias() or one_for_each(truth[usable]).direction()
-    return found or (apart.noise(sensitivities) if budget.rule.terms else None)
+    # A few elements of a short formula can be noisy by chance.
+    is_telling = len(apart.places) >= _LEAST_FOR_NOISE or budget.rule.terms >= _MANY_TERMS
+    return found or (apart.noise(sensitivities) if budget.rule.terms and is_telling else None)
 
 
 def _rounded(values: Array, dtype: torch.dtype) -> Array:
@@ -112,7 +116,10 @@ class _Elements:
         errors = self._in_epsilons(self._actual, self._truth)
         size, factor = _rms(errors), _NOISE_FACTOR * (1 + 1 / math.sqrt(len(errors)))
         of_result = _ROUNDING_NOISE * _rms(self._truth / self._scale)
-        limit = factor * max(of_result, _rms(self._in_epsilons(self._cpu, self._truth)))
+        on_cpu = _rms(self._in_epsilons(self._cpu, self._truth))
+        if on_cpu > _NOISE_FACTOR * of_result:  # the formula itself magnifies roundings, by a different luck each time
+            return None
+        limit = factor * max(of_result, on_cpu)
         for sensitivity in sensitivities() if size > limit else ():
             limit = max(limit, factor * _NOISE_PER_SENSITIVITY * _rms(sensitivity.flat[self.places] / self._scale))
             if size <= limit:
