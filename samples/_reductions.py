@@ -10,6 +10,9 @@ from opinfo import Case, T
 
 from ._dtypes import TILED
 
+# A reason for `without`.
+WELFORD = {"inf": "a mean with an infinity in it is infinite when summed, and NaN by Welford's method"}
+
 
 def reducing(function: Callable[..., Any]) -> Callable[..., Any]:
     """A NumPy reduction as an oracle that takes torch's `dim` and `keepdim`, and is silent on other options."""

@@ -8,6 +8,7 @@ import torch
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import TILED
+from ._reductions import WELFORD
 
 # Running statistics, as evaluation reads them and as training updates them.
 Mean = partial(T, grad=False)
@@ -86,15 +87,16 @@ def with_update(*args: Any) -> Any:
 
 # fmt: off
 RECORDS = [
-    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated"),
-    OpInfo("nn.functional.instance_norm",          cases=INSTANCE, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated", without=WELFORD),
+    OpInfo("nn.functional.instance_norm",          cases=INSTANCE, dtypes=FLOATS, accuracy="accumulated",
+           without=WELFORD),
     OpInfo("native_batch_norm",                    cases=NATIVE, dtypes=FLOATS, accuracy="accumulated",
-           statistics=(1, 2)),
+           statistics=(1, 2), without=WELFORD),
     OpInfo("_native_batch_norm_legit",             cases=NATIVE + WITHOUT_STATISTICS,
-           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2)),
+           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2), without=WELFORD),
     OpInfo("_native_batch_norm_legit_no_training", cases=NEVER_TRAINING, dtypes=FLOATS, accuracy="accumulated",
            statistics=(1, 2)),
     OpInfo("_batch_norm_with_update",              cases=ALWAYS_TRAINING, dtypes=FLOATS, accuracy="accumulated",
-           op=with_update, statistics=(1, 2)),
+           op=with_update, statistics=(1, 2), without=WELFORD),
 ]
 # fmt: on

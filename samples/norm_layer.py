@@ -7,6 +7,7 @@ import torch
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, INEXACT, TILED
+from ._reductions import WELFORD
 
 F32 = torch.float32
 
@@ -126,12 +127,12 @@ RECORDS = [
     OpInfo("nn.functional.layer_norm",          cases=LAYER,        dtypes=FLOATS, accuracy="accumulated",
            may_refuse_mixed=True),
     OpInfo("native_layer_norm",                 cases=NATIVE_LAYER, dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, statistics=(1, 2)),
+           may_refuse_mixed=True, statistics=(1, 2), without=WELFORD),
     OpInfo("nn.functional.rms_norm",            cases=RMS,          dtypes=INEXACT, accuracy="accumulated"),
     OpInfo("nn.functional.group_norm",          cases=GROUP,        dtypes=FLOATS, accuracy="accumulated",
            may_refuse_mixed=True),
     OpInfo("native_group_norm",                 cases=NATIVE_GROUP, dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, statistics=(1, 2)),
+           may_refuse_mixed=True, statistics=(1, 2), without=WELFORD),
     OpInfo("nn.functional.local_response_norm", cases=[row.only(FLOATS) for row in LOCAL_RESPONSE], dtypes=FLOATS,
            accuracy="accumulated"),
     OpInfo("nn.functional.normalize",           cases=NORMALIZE,    dtypes=INEXACT, accuracy="accumulated"),

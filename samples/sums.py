@@ -43,6 +43,8 @@ SUM_AND_MEAN = [
     Case("past_2_24",        T(2**24 + 3, low=0, high=2)).only(torch.float32, torch.int32).large(),
 ]
 SUM = [
+    # Enough long sums to measure their noise, which a tree of additions in the half dtype only triples.
+    Case("many_long_sums",      T(160, 1025),        dim=1).only(HALVES),
     Case("as_int32",           T(3, 5),                       dim=1, dtype=torch.int32).only(INTS, BOOL),
     Case("wraps_in_int8",      T(3, 67),                      dim=1, dtype=torch.int8).only(INTS),
     Case("truncates_first",    T(3, 5, low=-4, grad=False),   dim=1, dtype=torch.int64).only(FLOATS),

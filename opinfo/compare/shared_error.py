@@ -5,6 +5,7 @@ docs/accuracy.md gives the reason for each limit.
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,10 +23,10 @@ _STANDARD_ERRORS = 5
 _LEAST_FOR_BIAS = 5
 _LEAST_FOR_DIRECTION = 32
 _LEAST_FOR_NOISE = 16
-_MANY_TERMS = 128
+_MANY = 128
 # How many times the noise of rounding the inputs or the result, or the CPU's own, a sum may have.
-_NOISE_FACTOR = 3
-# Of a sensitivity, which is the largest of several draws of larger steps, what one rounding of the inputs gives.
+_NOISE_FACTOR = 2.25
+# Of a sensitivity, which is drawn with larger steps, about what one rounding of the inputs gives.
 _NOISE_PER_SENSITIVITY = 0.1
 
 
@@ -55,7 +56,7 @@ def shared_error(
     apart = one_for_each(_rounded(truth[usable], dtype))
     found = apart.bias() or one_for_each(truth[usable]).direction()
     # A few elements of a short formula can be noisy by chance.
-    is_telling = len(apart.places) >= _LEAST_FOR_NOISE or budget.rule.terms >= _MANY_TERMS
+    is_telling = len(apart.places) >= _LEAST_FOR_NOISE or budget.rule.terms >= _MANY
     return found or (apart.noise(sensitivities) if budget.rule.terms and is_telling else None)
 
 
@@ -114,13 +115,14 @@ class _Elements:
     def noise(self, sensitivities: Callable[[], Iterator[Array]]) -> Shared | None:
         """Adding up in the half dtype, or losing a term, leaves more than rounding the inputs and the result would."""
         errors = self._in_epsilons(self._actual, self._truth)
-        size, factor = _rms(errors), _NOISE_FACTOR * (1 + 1 / math.sqrt(len(errors)))
+        size, factor = _rms(errors), _NOISE_FACTOR * (1 + 2 / math.sqrt(len(errors)))
         of_result = _ROUNDING_NOISE * _rms(self._truth / self._scale)
         on_cpu = _rms(self._in_epsilons(self._cpu, self._truth))
-        if on_cpu > _NOISE_FACTOR * of_result:  # the formula itself magnifies roundings, by a different luck each time
+        if on_cpu > factor * of_result:  # the formula itself magnifies roundings, by a different luck each time
             return None
         limit = factor * max(of_result, on_cpu)
-        for sensitivity in sensitivities() if size > limit else ():
+        # Over many elements, the first draw is a fair estimate by itself.
+        for sensitivity in islice(sensitivities(), 1 if len(errors) >= _MANY else None) if size > limit else ():
             limit = max(limit, factor * _NOISE_PER_SENSITIVITY * _rms(sensitivity.flat[self.places] / self._scale))
             if size <= limit:
                 break

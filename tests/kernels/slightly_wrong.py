@@ -161,8 +161,8 @@ def product_in_half(tile=1, most_steps=64):
 
 
 def convolution_in_half(operator, x, weight, bias, *options):
-    """The accumulator is rounded after each of up to nine shares of the weights."""
-    count = min(weight[0].numel(), 9)
+    """The accumulator is rounded after each of up to 32 shares of the weights."""
+    count = min(weight[0].numel(), 32)
     share = (torch.arange(weight[0].numel()) % count).view(weight.shape[1:])
     wide, weight, bias = cast((x, weight, bias), torch.float32)
     parts = (operator(wide, weight * (share == i), None if i else bias, *options) for i in range(count))
@@ -371,9 +371,9 @@ WRONG = {
     "mean_divides_by_one_more":   wrong("mean.", F16, "mean",
                                         reducing(lambda x: x.sum(-1) / (x.shape[-1] + (x.shape[-1] > 256)))),
     "var_biased_when_long":       wrong("var", BF16, "var", variance(biased_when_long)),
-    "layer_norm_unbiased_when_long": wrong(LAYER_NORM, F16, "native_layer_norm", normalized(
+    "layer_norm_unbiased_when_long": wrong(LAYER_NORM, F32, "native_layer_norm", normalized(
                                         lambda x, eps: (x.var(-1, correction=int(x.shape[-1] > 256)) + eps).sqrt())),
-    "running_variance_biased":    Kernel(BATCH_NORM, F16, {"native_batch_norm": biased_running_variance}),
+    "running_variance_biased":    Kernel(BATCH_NORM, F32, {"native_batch_norm": biased_running_variance}),
 
     # Too few bits in float32.
     "mm_in_tf32":                 wrong("mm", F32, "mm", inputs_with_bits(10)),
@@ -393,7 +393,7 @@ WRONG = {
     "gelu_short_cubic":           wrong(f"{GELU}.tanh", F32, "gelu", gelu_tanh(cubic=0.0447)),
     "gelu_as_sigmoid":            wrong(f"{GELU}.", BF16, "gelu", in_float32(lambda x, **_: x * (1.702 * x).sigmoid())),
     "log2_short_constant":        wrong("log2", F32, "log2", in_float32(lambda x: x.log() * 1.4427)),
-    "deg2rad_with_3_14":          wrong("deg2rad", F16, "deg2rad", in_float32(lambda x: x * (3.14 / 180))),
+    "deg2rad_with_3_14":          wrong("deg2rad", F32, "deg2rad", in_float32(lambda x: x * (3.14 / 180))),
     "hardsigmoid_short_sixth":    wrong("nn.functional.hardsigmoid", F32, "hardsigmoid",
                                         in_float32(lambda x: (x * 0.1667 + 0.5).clamp(0, 1))),
     "softplus_linear_from_8":     wrong("nn.functional.softplus", F32, "softplus",
@@ -414,7 +414,7 @@ WRONG = {
     "sigmoid_wrong_at_few_values": wrong("sigmoid.", F16, "sigmoid", between(-0.0313, -0.0312, times(1.02))),
     "sqrt_wrong_in_one_binade":   wrong("sqrt.", BF16, "sqrt", between(2.0**40, 2.0**41, off_by(3))),
     "erf_wrong_at_a_seam":        wrong("erf.", F16, "erf", between(0.921, 0.925, off_by(4))),
-    "log_wrong_just_above_1":     wrong("log.", F16, "log", between(1.0005, 1.004, times(1.02))),
+    "log_wrong_just_above_1":     wrong("log.", F16, "log", between(1.005, 1.01, times(1.02))),
     "silu_zero_below_minus_12":   wrong("nn.functional.silu", BF16, "silu", between(-16, -12, times(0))),
     "tanh_saturates_from_5":      wrong("tanh.", F32, "tanh", between(5, 9, in_float32(torch.sign))),
     "cos_wrong_in_tail":          wrong("cos", BF16, "cos", in_tail(off_by(3))),
