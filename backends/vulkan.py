@@ -1,6 +1,7 @@
 """torchvulkan, an eager Vulkan device. Without a GPU it runs on Mesa's lavapipe."""
 
 import os
+from types import MappingProxyType
 
 from opinfo import Backend, Unavailable
 
@@ -9,6 +10,9 @@ class Vulkan(Backend):
     name = "vulkan"
     device = "vulkan"
     by_default = True
+    # As Vulkan's specification allows. It gives the bound between -pi and pi, and none beyond.
+    flushes_subnormals = True
+    absolute_errors = MappingProxyType({"sin": 2**-11, "cos": 2**-11})
     # Compiling one shader for the first time can take half a minute.
     timeout = 180
     script = 'import os\nos.environ["TORCHVULKAN_STRICT"] = "1"\nimport torchvulkan'

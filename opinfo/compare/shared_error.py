@@ -34,7 +34,7 @@ class Shared(NamedTuple):
     what: Literal["bias", "noise", "direction"]
     size: float  # in epsilons
     limit: float
-    count: int
+    weighed: int  # how many elements
     worst: int  # the flat index of the element that shows it best
     allowed: float  # the limit, as an error of that element
 
