@@ -13,7 +13,7 @@ from opinfo.adapters import Adapter
 from opinfo.backend import Backend
 from opinfo.errors import BadInput, Unavailable
 from opinfo.expect import file, validation
-from opinfo.expect.entries import Entry
+from opinfo.expect.entries import Entry, in_force
 from opinfo.expect.failing import FailingList
 from opinfo.expect.judging import Xfails
 from opinfo.outcomes import Verdict
@@ -119,7 +119,7 @@ class Suite:
                     raise BadInput(f"backend {backend.name!r} is unavailable: {error}") from error
                 self.unavailable[backend.name] = str(error)
                 continue
-            entries = [entry for entry in own + shared if entry.holds_on(backend.name, worker.environment)]
+            entries = in_force(own + shared, backend.name, worker.environment)
             self.running[backend.name] = Running(adapter, worker, entries)
             self._check_names(own, set(worker.environment))
         self._check_names(shared, {key for each in self.running.values() for key in each.worker.environment})

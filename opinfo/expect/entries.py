@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
@@ -14,6 +14,7 @@ from opinfo.sample_sets import Samples
 from opinfo.selector import Selector, selector
 
 _BARE_VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(?:\.x)?")
+_PRERELEASE = re.compile(r"\d+(\.\d+)+(a|b|rc|\.dev)\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Entry:
     strict: bool = True
     off_by: float | None = None
     listed: bool = True  # whether its file's list of failing samples binds it
+    strict_on: tuple[Mapping[str, str], ...] = ()  # where its file was checked; none means everywhere
     # tolerance
     rtol: float = 0.0
     atol: float = 0.0
@@ -47,6 +49,13 @@ class Entry:
     def holds_on(self, backend: str, environment: Mapping[str, str]) -> bool:
         conditions = (key in environment and _satisfies(environment[key], want) for key, want in self.when.items())
         return matches(self.backends, backend) and all(conditions)
+
+    def was_checked_on(self, environment: Mapping[str, str]) -> bool:
+        """Anywhere else the fault may be gone, so the entry holds there but is never stale."""
+        return not self.strict_on or any(
+            all(_is_exactly(environment.get(key, ""), want) for key, want in conditions.items())
+            for conditions in self.strict_on
+        )
 
     def selects_test(self, op: str, record: str, dtype: str) -> bool:
         return matches(self.op, *op_keys(op, record)) and matches(self.dtypes, dtype)
@@ -73,6 +82,12 @@ class Entry:
         return not self.is_bundled and (provenance == Provenance.OWN or names_the_variant)
 
 
+def in_force(entries: Iterable[Entry], backend: str, environment: Mapping[str, str]) -> list[Entry]:
+    """Those that hold here, as strict as they are here."""
+    holding = (entry for entry in entries if entry.holds_on(backend, environment))
+    return [entry if entry.was_checked_on(environment) else replace(entry, strict=False) for entry in holding]
+
+
 def is_within(cause: Cause, bound: float | None) -> bool:
     return bound is None or (cause.off_by is not None and cause.off_by <= bound)
 
@@ -83,6 +98,11 @@ def version_range(condition: str) -> str | None:
     if bare := _BARE_VERSION.fullmatch(condition):
         return f"=={bare[1]}.*"
     return condition if condition.startswith(("<", ">", "=", "!=", "~=")) else None
+
+
+def _is_exactly(value: str, condition: str) -> bool:
+    """Here a nightly is not the release that it is named after, but "2.13.0+cpu" is."""
+    return not _PRERELEASE.match(value) and _satisfies(value, condition)
 
 
 def _satisfies(value: str, condition: str) -> bool:

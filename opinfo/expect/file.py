@@ -41,20 +41,35 @@ def parse(text: str, path: Path) -> list[Entry]:
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: not valid TOML: {error}") from error
     entries, is_bundled = [], path.resolve().parent == BUNDLED / "backends"
+    strict_on = _strict_on(document.pop("strict_on"), path) if "strict_on" in document else ()
     for kind, tables in document.items():
         if kind not in _KEYS:
-            raise BadInput(f"{path}: {unknown('kind of entry', kind, _KEYS)}")
+            raise BadInput(f"{path}: {unknown('kind of entry', kind, [*_KEYS, 'strict_on'])}")
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise BadInput(f"{path}: start each entry with [[{kind}]], in double brackets")
         for number, table in enumerate(tables, 1):
             try:
-                entries.append(Entry(kind, str(path), number, is_bundled=is_bundled, **_fields(kind, table)))
+                fields = _fields(kind, table)
+                entries.append(Entry(kind, str(path), number, is_bundled=is_bundled, strict_on=strict_on, **fields))
             except BadInput as error:
                 raise BadInput(f"{Entry(kind, str(path), number, '').where}: {error}") from None
     return entries
 
 
+def _strict_on(places: Any, path: Path) -> tuple[dict[str, str], ...]:
+    if not isinstance(places, list) or not places or not all(isinstance(place, dict) for place in places):
+        raise BadInput(f'{path}: `strict_on` must be a list of at least one table, such as [{{ torch = "2.13.0" }}]')
+    try:
+        for place in places:
+            _check_conditions(place, "each of its items")
+    except BadInput as error:
+        raise BadInput(f"{path}: `strict_on`: {error}") from None
+    return tuple(places)
+
+
 def _fields(kind: str, table: dict[str, Any]) -> dict[str, Any]:
+    if "strict_on" in table:
+        raise BadInput("`strict_on` is for the whole file, and goes above its first entry")
     for key in table:
         if key not in _KEYS[kind]:
             raise BadInput(unknown("key", key, _KEYS[kind]))
@@ -62,7 +77,7 @@ def _fields(kind: str, table: dict[str, Any]) -> dict[str, Any]:
         raise BadInput("needs a `reason`")
     fields = table | {key: _patterns(key, table[key]) for key in (*_SELECTORS, "outcome") if key in table}
     names.require_known("dtype", fields.get("dtypes", ()), names.DTYPES)
-    _check_conditions(fields.get("when", {}))
+    _check_conditions(fields.get("when", {}), "`when`")
     if kind == "xfail":
         _check_xfail(fields)
         fields.setdefault("listed", fields.get("strict", True) and "off_by" not in fields)
@@ -84,9 +99,9 @@ def _patterns(key: str, value: Any) -> names.Patterns:
     return tuple(patterns)
 
 
-def _check_conditions(when: Any) -> None:
+def _check_conditions(when: Any, subject: str) -> None:
     if not isinstance(when, dict) or not all(isinstance(condition, str) for condition in when.values()):
-        raise BadInput('`when` must be a table of strings, such as { torch = "<2.5" }')
+        raise BadInput(f'{subject} must be a table of strings, such as {{ torch = "<2.5" }}')
     for key, condition in when.items():
         wanted = version_range(condition)
         try:

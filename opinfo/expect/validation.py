@@ -84,7 +84,7 @@ def check_selectors(entry: Entry, records_by_op: Mapping[str, Sequence[OpInfo]])
 
 def check_backends(entry: Entry, conditions: Collection[str], running: Collection[str], known: Collection[str]) -> None:
     if names.matches(entry.backends, *running):
-        names.require_known("condition", entry.when, conditions)
+        names.require_known("condition", set(entry.when).union(*entry.strict_on), conditions)
     # A shared file may name a backend of another run, so only a near miss is taken for a slip.
     for backend in entry.backends:
         if not names.matches((backend,), *known) and get_close_matches(backend, running, cutoff=0.8):

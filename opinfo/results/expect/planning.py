@@ -1,7 +1,7 @@
 """Work out the new text of one expectations file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -81,7 +81,7 @@ def propose(path: Path, runs: Mapping[str, Run], is_complete: bool, merges: bool
     for entry, found in uses.items():
         if not entry.strict:
             continue
-        if obstacle := _why_untouchable(entry, entry in editable, is_complete):
+        if obstacle := _why_untouchable(entry, found, entry in editable, is_complete):
             if stale := [test.id for test, use in found.items() if use is Use.STALE]:
                 proposal.notes.append(f"{entry.where} is stale in {some_of(stale, 3)}, and stays: {obstacle}")
         elif (replacement := narrow(entry, found, runs, catalogue, is_shared)) is not None:
@@ -111,11 +111,13 @@ def _relist(proposal: Proposal, runs: Mapping[str, Run], catalogue: Catalogue, i
                 proposal.relisted += 1
 
 
-def _why_untouchable(entry: Entry, is_in_file: bool, is_complete: bool) -> str | None:
+def _why_untouchable(entry: Entry, tests: Iterable[Test], is_in_file: bool, is_complete: bool) -> str | None:
     if not is_in_file:
         return "it is in another file, which --write can name"
     if entry.when:
         return "its `when` may cover machines that these results do not, so narrow it by hand"
+    if not all(map(entry.was_checked_on, (backend.environment for backend in {test.backend for test in tests}))):
+        return "this run is outside the file's `strict_on`, so end the entry's `when` at the release that mends it"
     return None if is_complete else "nothing is removed on the evidence of an incomplete run"
 
 
