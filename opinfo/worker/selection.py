@@ -134,5 +134,7 @@ class Selection:
 
 
 def _dtypes_in(sample: Sample) -> set[torch.dtype]:
-    outputs = sample.expected.cpu.leaves if sample.expected and "Tensor" in sample.expected.cpu.structure else []
+    """Those that the device must hold. A result that goes straight to the CPU may have any."""
+    expected = None if sample.inputs.case.result_on_cpu else sample.expected
+    outputs = expected.cpu.leaves if expected and "Tensor" in expected.cpu.structure else []
     return {tensor.dtype for tensor in (*(s.values for s in sample.operands if not s.on_cpu), *outputs)}
