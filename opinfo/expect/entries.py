@@ -38,6 +38,7 @@ class Entry:
     off_by: float | None = None
     listed: bool = True  # whether its file's list of failing samples binds it
     strict_on: tuple[Mapping[str, str], ...] = ()  # where its file was checked; none means everywhere
+    is_checked_here: bool = True  # whether this run is one of those
     # tolerance
     rtol: float = 0.0
     atol: float = 0.0
@@ -51,7 +52,7 @@ class Entry:
         return matches(self.backends, backend) and all(conditions)
 
     def was_checked_on(self, environment: Mapping[str, str]) -> bool:
-        """Anywhere else the fault may be gone, so the entry holds there but is never stale."""
+        """Anywhere else the fault may be gone, or show in other samples."""
         return not self.strict_on or any(
             all(_is_exactly(environment.get(key, ""), want) for key, want in conditions.items())
             for conditions in self.strict_on
@@ -85,7 +86,7 @@ class Entry:
 def in_force(entries: Iterable[Entry], backend: str, environment: Mapping[str, str]) -> list[Entry]:
     """Those that hold here, as strict as they are here."""
     holding = (entry for entry in entries if entry.holds_on(backend, environment))
-    return [entry if entry.was_checked_on(environment) else replace(entry, strict=False) for entry in holding]
+    return [e if e.was_checked_on(environment) else replace(e, strict=False, is_checked_here=False) for e in holding]
 
 
 def is_within(cause: Cause, bound: float | None) -> bool:

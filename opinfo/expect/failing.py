@@ -47,6 +47,10 @@ class Listing:
         pairs = ((case, calls, listed.get(case, NO_CALLS)) for case, calls in samples.items())
         return {case: both for case, calls, own in pairs if (both := calls if own == EVERY_CALL else calls & own)}
 
+    def for_any_sample(self) -> "Listing":
+        """How samples fail, without which ones do."""
+        return Listing(dict.fromkeys(self.samples), self.is_partial)
+
     def allows(self, cause: Cause, samples: Samples) -> Samples:
         return union(self.holds(symptom, samples) for symptom in self.samples if symptom.fits(cause))
 

@@ -19,7 +19,8 @@ class Xfails:
         self._listings = {path: lists[path].listing(*test) for path in {entry.path for entry in self._entries}}
 
     def _listing(self, entry: Entry) -> Listing | None:
-        return self._listings[entry.path] if entry.listed else None
+        listing = self._listings[entry.path] if entry.listed else None
+        return listing.for_any_sample() if listing and not entry.is_checked_here else listing
 
     def reasons(self, tally: Tally) -> dict[str, str]:
         """By sample, for the failures that are expected: the reason of the first entry that expects it."""
