@@ -12,6 +12,19 @@ from opinfo import ALL, Backend, Unavailable
 os.environ["PYTORCH_ENABLE_MPS_FALLBACK"] = "0"
 os.environ["PYTORCH_MPS_FAST_MATH"] = "0"
 
+# How the macOS build says that it lacks something, mostly with a plain RuntimeError.
+_GAPS = (
+    r"(not supported|unsupported).*\bMPS\b",
+    r"\bMPS\b.*((not|n't) support|only supports|supports tensors with dimensions)",
+    r"does not have support for that dtype",
+    r"(only supported|supported only) for floating types",
+    r"only supports .* device type",
+    r"only float is supported",
+    r"not supported for complex types",
+    r"unsupported dtype|undefined type",
+    r"failed to create function state object",  # Metal has no shader for these dtypes
+)
+
 
 class Mps(Backend):
     name = "mps"
@@ -19,7 +32,8 @@ class Mps(Backend):
     by_default = True
     script = ""
     dtypes = ALL - {torch.float64, torch.complex128}
-    unsupported_error = rf"{Backend.unsupported_error}|(not supported|unsupported).*\bMPS\b|\bMPS\b.*(not|n't) support"
+    unsupported_error = "|".join([Backend.unsupported_error, *_GAPS])
+    flushes_subnormals = True
 
     def setup(self) -> None:
         if not torch.backends.mps.is_built():
