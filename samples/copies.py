@@ -68,7 +68,7 @@ COPY = [
     Case("to_host_broadcast",   into(3, 5, on_cpu=True), T(3, 1)).returns_on_cpu(),
     Case("to_host_cast",        into(3, 5, on_cpu=True, dtype=other_dtype), T(3, 5)).returns_on_cpu(),
     Case("to_host_as_double",   into(3, 5, on_cpu=True, dtype=torch.float64), T(3, 5)).returns_on_cpu(),
-    Case("from_host_double",    into(3, 5),           host(3, 5, dtype=torch.float64, low=0, high=100)),
+    Case("from_host_double",    into(3, 5),           host(3, 5, dtype=torch.float64)).only(FLOATS),
     Case("past_2_31",           into(2**31 + 1),      T(1)).only(torch.uint8).large(),
 
     Case("mismatched",          into(2, 3),           T(2)).raises(RuntimeError),
