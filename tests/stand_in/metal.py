@@ -99,7 +99,7 @@ class Kernels:
                 return op(target, _saturated(source, target.dtype))
         torch.set_flush_denormal(packet not in _COPIES)
         try:
-            return op(*args, **kwargs)
+            return python_device.call(op, args, kwargs)
         except (IndexError, RuntimeError) as error:
             if packet not in _INDICES or "out of bounds" not in str(error):
                 raise

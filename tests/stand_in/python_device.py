@@ -1,6 +1,7 @@
 """A torch device written in Python. Its tensors are plain ones, and its kernels run the CPU's on hidden memory."""
 
 from functools import partial
+from numbers import Number
 
 import torch
 from torch.utils._pytree import tree_map
@@ -26,12 +27,19 @@ def install(name, kernel):
     _libraries.append(library)
 
 
+def call(op, args, kwargs):
+    """A number that torch had wrapped in a tensor reaches Python bare, and may need another overload."""
+    pairs = zip(args, op._schema.arguments, strict=False)
+    has_number = any(isinstance(value, Number) and str(argument.type) == "Tensor" for value, argument in pairs)
+    return (op.overloadpacket if has_number else op)(*args, **kwargs)
+
+
 def _point(tensor, storage, like):
     """A device storage holds no bytes, and carries a CPU storage that does."""
-    geometry = like.storage_offset(), like.shape, like.stride()
-    aten.set_.source_Storage_storage_offset.redispatch(_META, tensor, storage, *geometry)
-    if storage.nbytes() < storage.host.nbytes():
-        storage.resize_(storage.host.nbytes())
+    point = partial(aten.set_.source_Storage_storage_offset.redispatch, _META, tensor, storage)
+    if storage.nbytes() < storage.host.nbytes():  # this makes it grow
+        point(0, [storage.host.nbytes() // like.element_size()], [1])
+    point(like.storage_offset(), like.shape, like.stride())
 
 
 def _with_bits_of(tensor, like):
