@@ -145,6 +145,10 @@ def _needs_64_bits(sample: Sample) -> bool:
 
 def _dtypes_in(sample: Sample) -> set[torch.dtype]:
     """Those that the device must hold. A result that goes straight to the CPU may have any."""
-    expected = None if sample.inputs.case.result_on_cpu else sample.expected
-    outputs = expected.cpu.leaves if expected and "Tensor" in expected.cpu.structure else []
-    return {tensor.dtype for tensor in (*(s.values for s in sample.operands if not s.on_cpu), *outputs)}
+    case, expected = sample.inputs.case, sample.expected
+    found = {stored.values.dtype for stored in sample.operands if not stored.on_cpu}
+    if case.result_on_cpu:
+        return found
+    if expected is None:  # a device may miss the dtype that a call names before it sees the call's mistake
+        return found.union(value for value in (*case.args, *case.kwargs.values()) if isinstance(value, torch.dtype))
+    return found.union(leaf.dtype for leaf in expected.cpu.leaves) if "Tensor" in expected.cpu.structure else found
