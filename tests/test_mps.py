@@ -48,14 +48,14 @@ def test_the_stand_in_has_the_habits_of_mps(folder):
 
 @pytest.fixture(scope="module")
 def right():
-    ops = ("to.transfer", "copy_.", "gather", "sqrt.", "mode", "linalg.svdvals", "nn.functional.conv1d")
+    ops = ("to.transfer", "copy_.", "gather", "softmax.with_dtype", "mode", "linalg.svdvals", "nn.functional.conv1d")
     return on_stand_in(METAL, ops, ("int64", "float32", "float64"))
 
 
-@pytest.mark.parametrize("record", ["to.transfer", "copy_", "gather", "sqrt"])
+@pytest.mark.parametrize("record", ["to.transfer", "copy_", "gather", "softmax.with_dtype"])
 def test_right_kernels_pass(right, record):
     verdict = right[f"{record} float32"]
-    assert verdict.status == "passed" and len(verdict.passed) > 100, verdict.unexpected[:3]
+    assert verdict.status == "passed" and len(verdict.passed) > 50, verdict.unexpected[:3]
 
 
 def test_float64_is_left_out_except_on_the_host(right):

@@ -82,6 +82,8 @@ def on_host(op, args, kwargs, run):
         for tensor, host in pairs.values():
             if host is value:
                 return tensor
+        if value._is_zerotensor():  # it has no memory to point at
+            value = torch.zeros(value.shape, dtype=value.dtype)
         tensor = torch._C._acc.create_empty_tensor((0,), value.dtype)
         _point(tensor, storage_for(value), value)
         return _with_bits_of(tensor, value)
