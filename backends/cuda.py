@@ -1,4 +1,4 @@
-"""NVIDIA GPUs, with every reduced-precision default turned off."""
+"""NVIDIA GPUs, and AMD's under a ROCm build, with every reduced-precision default turned off."""
 
 import os
 
@@ -11,6 +11,8 @@ class Cuda(Backend):
     name = "cuda"
     device = "cuda"
     by_default = True
+    # ROCm's kernels are often built without assertions, and then read or write wherever an index points.
+    bad_indices = "unchecked" if torch.version.hip else "assert"
     script = """\
 torch.backends.cudnn.allow_tf32 = False
 torch.backends.cuda.matmul.allow_tf32 = False

@@ -88,17 +88,6 @@ class Device:
     def fallback_before_error(self, stage: str) -> str | None:
         return self.fallback() if stage == "call" else None
 
-    def is_usable(self) -> bool:
-        """After a failed assertion in a kernel, CUDA fails every later call of the process."""
-        self.progress.stage = b"call"
-        try:
-            with self.backend.context():
-                self.fetch(torch.ones(1).to(self.torch_device, copy=True))
-        except Exception:
-            return False
-        self.progress.stage = b"reference"
-        return True
-
     def garbling_stage(self, sample: Sample) -> str | None:
         """The stage, if any, at which an operand already goes wrong without the operator."""
         with suppress(Exception):

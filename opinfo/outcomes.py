@@ -22,6 +22,8 @@ class Why(StrEnum):
     SMALLER_SET = "needs --all-samples"
     MEMORY = "too little memory"
     ABANDONED = "its row hung"
+    KEPT_CRASHING = "its test kept crashing"
+    BAD_INDICES = "needs --bad-indices"
     CPU_CRASHED = "the CPU reference crashed"
     BAD_TABLE = "its table is at fault"
     CANNOT_HOLD = "beyond what the backend holds"
@@ -33,6 +35,7 @@ class Why(StrEnum):
 # Another run might check these, so nothing can be concluded from their absence.
 POSTPONED = frozenset(
     {Why.SKIPPED, Why.DESELECTED, Why.LARGE, Why.MEMORY, Why.ABANDONED, Why.CPU_CRASHED, Why.BAD_TABLE}
+    | {Why.KEPT_CRASHING, Why.BAD_INDICES}
 )
 
 
@@ -109,7 +112,8 @@ class Tally:
     problems: list[str] = field(default_factory=list)  # faults of the table or the run, not of the backend
     largest_error: tuple[float, str] = (0.0, "")  # in ULPs, and the sample
     without_views: int = 0  # samples whose aliasing and strides the backend cannot be held to
-    on_request: list[str] = field(default_factory=list)  # samples that need --large or --all-samples
+    on_request: list[str] = field(default_factory=list)  # samples that need --large, --all-samples or --bad-indices
+    leaks: list[str] = field(default_factory=list)  # each lack of memory that a new process did not have
 
     def add(self, other: "Tally") -> None:
         self.rows += other.rows
@@ -121,6 +125,7 @@ class Tally:
         self.largest_error = max(self.largest_error, other.largest_error)
         self.without_views += other.without_views
         self.on_request += other.on_request
+        self.leaks += other.leaks
 
     @property
     def checked(self) -> int:

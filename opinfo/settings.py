@@ -21,6 +21,8 @@ class Settings:
     only_samples: bool = False
     large: bool = False
     all_samples: bool = False
+    bad_indices: bool = False
+    max_crashes: int | None = None
     case_timeout: float | None = None
     isolation: str | None = None
     processes: int | None = None
@@ -44,6 +46,7 @@ class Settings:
             *(f"--expect={path}" for path in self.expect),
             *(["--large"] if self.large else []),
             *(["--all-samples"] if self.all_samples else []),
+            *(["--bad-indices"] if self.bad_indices else []),
             *([f"--case-timeout={self.case_timeout:g}"] if self.case_timeout else []),
         ]
 
@@ -52,6 +55,12 @@ def seconds(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
     return float(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
 
 
 def _repeatable(field: str, metavar: str, text: str) -> dict[str, Any]:
@@ -74,6 +83,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "dest": "opinfo_all_samples",
         "action": "store_true",
         "help": "give compilers and meta every derived sample, not a few of each row",
+    },
+    "--bad-indices": {
+        "dest": "opinfo_bad_indices",
+        "action": "store_true",
+        "help": "send every out-of-range index, also to a device that does not survive one or may hang",
+    },
+    "--max-crashes": {
+        "dest": "opinfo_max_crashes",
+        "type": _count,
+        "metavar": "N",
+        "help": "unexpected crashes after which a test stops; default: 25, or 5 if none of its samples has passed",
     },
     "--case-timeout": {
         "dest": "opinfo_case_timeout",

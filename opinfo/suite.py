@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -22,15 +22,19 @@ from opinfo.selector import selector
 from opinfo.settings import Settings
 from opinfo.table import catalogue, dtypes
 from opinfo.table.records import OpInfo
+from opinfo.worker.forking import start_method
 from opinfo.worker.host import Setup
 from opinfo.worker.in_process import InProcess
-from opinfo.worker.job import Job
+from opinfo.worker.job import Job, Unusable
 from opinfo.worker.pool import Pool
-from opinfo.worker.process import start_method
 
 # As a dtype, selects each record's lead dtype.
 _LEAD = "lead"
 _MOST_PROCESSES = 4
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Test(NamedTuple):
@@ -117,6 +121,9 @@ class Suite:
             except Unavailable as error:
                 if named:
                     raise BadInput(f"backend {backend.name!r} is unavailable: {error}") from error
+                if isinstance(error, Unusable):
+                    cure = "Choose others with --backend"
+                    raise BadInput(f"backend {backend.name!r} is here, but does not work: {error}. {cure}") from error
                 self.unavailable[backend.name] = str(error)
                 continue
             entries = [entry for entry in own + shared if entry.holds_on(backend.name, worker.environment)]
@@ -131,13 +138,13 @@ class Suite:
 
     def _worker(self, adapter: Adapter, backend: Backend) -> Pool | InProcess:
         settings = self.settings
-        setup, isolation = Setup(adapter, self._folders), settings.isolation
+        setup, isolation = Setup(adapter, self._folders, settings.bad_indices), settings.isolation
         if isolation == "none":
             return InProcess(setup)
         # A device is one shared thing, a spawn is slow, and large rows need the memory.
         is_forked = start_method(isolation, backend.device) == "fork"
         can_share = backend.is_reference and is_forked and not settings.large
-        size = settings.processes or (min(os.cpu_count() or 1, _MOST_PROCESSES) if can_share else 1)
+        size = settings.processes or (min(_usable_cores(), _MOST_PROCESSES) if can_share else 1)
         return Pool(setup, settings.case_timeout or backend.timeout, isolation, size)
 
     def _check_names(self, entries: list[Entry], conditions: set[str]) -> None:
@@ -178,7 +185,8 @@ class Suite:
             if entry.selects_test(record.name, record.id, test.dtype)
             and not (settings.run_xfail and entry.kind == "xfail")
         )
-        return Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples)
+        job = Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples)
+        return replace(job, max_crashes=settings.max_crashes)
 
     def xfails(self, test: Test, job: Job) -> Xfails:
         return Xfails(job.entries, self._lists, test.record.id, test.dtype, test.backend)

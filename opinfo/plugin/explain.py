@@ -27,6 +27,8 @@ def failed(verdict: Verdict, in_full: bool) -> str:
         if rest := [failure for failure in failures if not in_full and failure not in detailed]:
             parts.append(_by_name(rest))
         parts += verdict.hints
+    if unrun := sum(left.why == Why.KEPT_CRASHING for left in verdict.left_out):
+        parts.append(f"The test kept crashing, so {unrun} samples were left out. --max-crashes=N carries on.")
     return "\n\n".join(parts)
 
 

@@ -69,7 +69,7 @@ def _describe_backend(name: str, running: "Running", suite: "Suite") -> dict[str
 def _portable(path: Path) -> str:
     """Relative where possible, since results are often read in another checkout."""
     path = path.resolve()
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 class Recorder:
@@ -82,6 +82,7 @@ class Recorder:
             "--only-samples": settings.only_samples,
             "--large": settings.large,
             "--all-samples": settings.all_samples,
+            "--bad-indices": settings.bad_indices,
             "-k": config.getoption("keyword"),
             "--deselect": config.getoption("deselect"),
             "--lf": config.getoption("lf", False),

@@ -20,6 +20,7 @@ class Summary:
         self._config = config
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self._left_out: Counter[tuple[str, str]] = Counter()
+        self._leaks: dict[str, list[str]] = defaultdict(list)
         self._checked = self._passed_under_xfail = self._without_views = self._other_tests = 0
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -35,6 +36,7 @@ class Summary:
         left_out = [(left.why, left.detail) for left in verdict.left_out if left.why != Why.DESELECTED]
         outcomes["left out"] += len(left_out)
         self._left_out.update(left_out)
+        self._leaks[verdict.backend] += verdict.leaks
         self._checked += verdict.checked
         self._passed_under_xfail += verdict.passed_under_xfail
         self._without_views += verdict.without_views
@@ -56,6 +58,10 @@ class Summary:
             write(self._table())
         if self._left_out:
             write("left out: " + self._reasons())
+        for backend, causes in self._leaks.items():
+            if causes:
+                times = f"{len(causes)} times, memory ran out for a sample that passed in a new process"
+                write(f"{backend} may leak: {times}; first: {causes[0]}", yellow=True)
         if self._without_views:
             write(f"{self._without_views} samples were not held to aliasing and strides, which the backend lacks")
         if unguarded := self._passed_under_xfail:

@@ -13,17 +13,20 @@ from typing import NamedTuple
 from opinfo.backend import Backend, Compiler
 from opinfo.compare.findings import Comparison, Stopped
 from opinfo.errors import BadInput, Fallback, summarize
+from opinfo.observation import Raised
 from opinfo.outcomes import Fault, Tally, Why
 from opinfo.reference import Reference
 from opinfo.sample import Absent, Sample
 from opinfo.table.catalogue import Table
-from opinfo.worker.job import DeviceLost, Job
+from opinfo.worker.health import Health
+from opinfo.worker.job import Job
 from opinfo.worker.program import CompilingDevice, call_of
 from opinfo.worker.progress import Progress
 from opinfo.worker.runner import Runner
 
 # Quarters find one failure in as many programs as halves do, and many failures in fewer.
 _PARTS = 4
+_BATCH = "a batch of"
 _STOPPING = {"error", "unsupported", "crash", "timeout"}
 # A batch that times out at any other stage, though its parts finish, was just too much to compile at once.
 _RUNNING_STAGES = ("call", "readback")
@@ -42,8 +45,8 @@ _Call = list[_Waiting]
 class BatchRunner(Runner):
     device: CompilingDevice
 
-    def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job) -> None:
-        super().__init__(backend, progress, table, job)
+    def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job, health: Health) -> None:
+        super().__init__(backend, progress, table, job, health)
         assert isinstance(backend, Compiler)
         self.device = CompilingDevice(backend, progress)
         self._batch_size = max(1, backend.batch_size)
@@ -93,8 +96,8 @@ class BatchRunner(Runner):
         self.on_settled(outcomes)
 
     def _settle(self, batch: Sequence[_Call]) -> None:
-        if len(batch) == 1:
-            for waiting in batch[0]:
+        if len(batch) == 1 or self.job.is_stopped:
+            for waiting in (waiting for call in batch for waiting in call):
                 self._check_alone(waiting)
         elif fault := self._try(batch):
             for part in _split(batch, _PARTS):
@@ -122,9 +125,9 @@ class BatchRunner(Runner):
         except Exception as error:
             outcome = "fallback" if isinstance(error, Fallback) else "error"
             stopped = Comparison((Stopped(summarize(error), outcome=outcome, stage=self.progress.stage.decode()),))
-            if not self.device.is_usable():
-                raise DeviceLost(name, stopped) from None
+            self.watch.after_batch(name, Raised.of(error), stopped)
             return {name: stopped.fault}
+        self.watch.after_batch(name)
         outcomes: dict[str, Fault | None] = {name: None}
         self.progress.stage = b"reference"
         for sample, observed in observations:
@@ -179,9 +182,13 @@ class BatchRunner(Runner):
             self._remember({name: fault._replace(message=message)})
 
 
+def is_batch(name: str) -> bool:
+    return name.startswith(_BATCH)
+
+
 def _name(batch: Sequence[_Call]) -> str:
     members = " ".join(waiting.sample.name for call in batch for waiting in call)
-    return f"a batch of {len(batch)} ({zlib.crc32(members.encode()):08x})"
+    return f"{_BATCH} {len(batch)} ({zlib.crc32(members.encode()):08x})"
 
 
 def _split(calls: Sequence[_Call], parts: int) -> Iterator[Sequence[_Call]]:

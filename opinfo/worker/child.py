@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -15,28 +16,47 @@ from typing import NamedTuple
 
 import torch
 
+from opinfo.backend import Compiler
 from opinfo.errors import BadInput, Unavailable
 from opinfo.outcomes import Tally
+from opinfo.worker import ending
 from opinfo.worker.host import Host, Setup
-from opinfo.worker.job import DeviceLost, Job
+from opinfo.worker.job import DeviceLost, Exhausted, Job
 from opinfo.worker.progress import Progress
+from opinfo.worker.scratch import log_in
 
 _REPORT_SECONDS = 0.05
 _PR_SET_PDEATHSIG = 1
+_NO_ERROR_DIALOGS = 0x8003
 
 
 class JobDone(NamedTuple):
     rest: Tally  # of the rows that are not yet reported
-    log_size: int  # what is printed after this belongs to later jobs
 
 
-def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
+class _ImportsAreProgress:
+    """A finder that finds nothing. Much of torch is imported on first use, and that is no part of a sample's time."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._seen: set[str] = set()  # or a hang that keeps trying one import would never time out
+
+    def find_spec(self, name: str, *_: object) -> None:
+        self._progress.ticks += name not in self._seen
+        self._seen.add(name)
+
+
+def main(setup: Setup, progress: Progress, pipe: Connection, folder: str) -> None:
     """Sends the environment, then for each job its tallies and `JobDone`; or the exception that ends the process."""
-    _detach(log)
+    _detach(folder)
+    sys.meta_path.insert(0, _ImportsAreProgress(progress))  # type: ignore[arg-type]
     # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
     torch.set_num_threads(1)
     gc.set_threshold(20_000)  # samples make many objects and few cycles
     try:
+        if not isinstance(setup.adapter.make(), Compiler):  # whose caches are there, and are meant to last
+            tempfile.tempdir = folder
+            os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder))
         host = Host(setup, progress)
         pipe.send(host.environment)
         while True:
@@ -45,7 +65,7 @@ def main(setup: Setup, progress: Progress, pipe: Connection, log: str) -> None:
                 rest = _work(host, request, pipe)
                 sys.stdout.flush()
                 progress.clear()
-                pipe.send(JobDone(rest, os.path.getsize(log)))
+                pipe.send(JobDone(rest))
             else:
                 function, args = request
                 pipe.send([function(host, *args)])
@@ -61,23 +81,33 @@ def _work(host: Host, job: Job, pipe: Connection) -> Tally:
     pending, sent = Tally(), time.monotonic()
     runner = host.runner(job)
     runner.on_settled = pipe.send
-    for tally in runner.rows():
-        pending.add(tally)
-        # Waking the parent costs as much as a sample. A failure goes at once, since it may not repeat.
-        if tally.failures or job.settled or time.monotonic() - sent > _REPORT_SECONDS:
-            pipe.send(pending)
-            pending, sent = Tally(), time.monotonic()
+    try:
+        for tally in runner.rows():
+            pending.add(tally)
+            # Waking the parent costs as much as a sample. A failure goes at once, since it may not repeat.
+            if tally.failures or job.settled or time.monotonic() - sent > _REPORT_SECONDS:
+                pipe.send(pending)
+                pending, sent = Tally(), time.monotonic()
+    except Exhausted:  # the next process must not spend its memory on the same samples
+        pipe.send(pending)
+        pipe.send(dict.fromkeys(runner.tally.passed) | {each.sample: each.fault for each in runner.tally.failures})
+        raise
+    with runner.watching_warnings():
+        runner.watch.finish()
     return pending
 
 
-def _detach(log: str) -> None:
+def _detach(folder: str) -> None:
     """Write to the log, dump no core, and never outlive the parent."""
-    descriptor = os.open(log, os.O_RDWR | os.O_APPEND)
+    descriptor = os.open(log_in(folder), os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0))
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
-    sys.stdout = sys.stderr = open(descriptor, "w", buffering=1, errors="backslashreplace")  # noqa: SIM115
+    sys.stdout = sys.stderr = open(descriptor, "w", buffering=1, encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
     faulthandler.disable()
-    if sys.platform != "win32":
+    ending.forget()
+    if sys.platform == "win32":  # a crash would wait for someone to close its dialog
+        ctypes.windll.kernel32.SetErrorMode(_NO_ERROR_DIALOGS)
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -91,4 +121,5 @@ def _detach(log: str) -> None:
 def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
+        ending.kill_descendants(os.getpid())
         os._exit(1)

@@ -34,12 +34,12 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
         return None
     if observed.error and re.search(backend.needs_data_error, observed.error.summary, re.IGNORECASE):
         return Absent(Why.CANNOT_HOLD, "the result depends on values")
-    if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
+    if isinstance(finding, NotRefused) and reference.refusal and accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
 
 
-def _accepts_other_values(sample: Sample) -> bool:
+def accepts_other_values(sample: Sample) -> bool:
     for fill in _HARMLESS_VALUES:
         with suppress(Exception):
             sample.inputs.evaluate(sample.function, [fill(tensor) for tensor in sample.inputs.tensors])

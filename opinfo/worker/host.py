@@ -3,7 +3,7 @@
 import platform
 import sys
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -14,8 +14,10 @@ from opinfo.errors import BadInput, Unavailable, summarize
 from opinfo.execute import PlainCpu
 from opinfo.table import catalogue
 from opinfo.table.forms import forms_of
+from opinfo.worker.bad_indices import check_declaration
 from opinfo.worker.batching import BatchRunner
-from opinfo.worker.job import Job
+from opinfo.worker.health import Health, Trouble
+from opinfo.worker.job import Job, Unusable
 from opinfo.worker.progress import Progress
 from opinfo.worker.runner import Runner
 
@@ -36,14 +38,18 @@ class Setup:
 
     adapter: Adapter
     folders: tuple[Path, ...] = ()
+    bad_indices: bool = False  # for every job, also those that tools make
 
 
 class Host:
-    def __init__(self, setup: Setup, progress: Progress) -> None:
+    def __init__(self, setup: Setup, progress: Progress, is_replaceable: bool = True) -> None:
         self.backend, self.progress = setup.adapter.make(), progress
         self.tables = catalogue.load(setup.folders)
+        self._bad_indices = setup.bad_indices
+        failure = Unavailable
         try:
             self.backend.setup()
+            failure = Unusable
             torch.device(self.backend.device)
             described = {key: str(value) for key, value in self.backend.describe().items()}
         except Unavailable:
@@ -51,13 +57,23 @@ class Host:
         except Exception as error:
             frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) == setup.adapter.path]
             where = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
-            raise Unavailable(f"{where}{summarize(error)}") from error
+            raise failure(f"{where}{summarize(error)}") from error
+        check_declaration(self.backend)
+        self.health = Health(self.backend, is_replaceable)
         forms_of.cache_clear()  # the setup may have registered operators that the parent looked for
         self.environment = {"device": self.backend.device} | described | machine_facts()
+
+    def require_transfer(self) -> None:
+        self.health.require_transfer()
+
+    def adopt_probe(self, kernel: str) -> Trouble | None:
+        return self.health.adopt(kernel)
 
     def runner(self, job: Job) -> Runner:
         if job.record not in self.tables:
             raise BadInput(f"the tables changed during the run: {job.record} is gone")
         backend = PlainCpu() if job.on_cpu_alone else self.backend
+        health = Health(backend) if job.on_cpu_alone else self.health
         kind = BatchRunner if isinstance(backend, Compiler) else Runner
-        return kind(backend, self.progress, self.tables[job.record], job)
+        job = replace(job, bad_indices=self._bad_indices)
+        return kind(backend, self.progress, self.tables[job.record], job, health)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from opinfo.execute import Trial
 from opinfo.outcomes import Failure, Tally
+from opinfo.worker.health import kernels_for
 from opinfo.worker.host import Host, Setup
 from opinfo.worker.job import DeviceLost, Job
 from opinfo.worker.progress import Progress
@@ -14,7 +15,11 @@ class InProcess:
 
     def __init__(self, setup: Setup) -> None:
         self.progress = Progress()
-        self._host = Host(setup, self.progress)
+        self._host = Host(setup, self.progress, is_replaceable=False)
+        self._host.require_transfer()
+        for kernel in kernels_for(self._host.backend):
+            if not self._host.adopt_probe(kernel):
+                break
         self.environment = self._host.environment
         self.on_failure: Callable[[Failure, Trial | None], None] | None = None
 

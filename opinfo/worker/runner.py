@@ -1,11 +1,8 @@
 """Check the samples of one test, row by row, and account for each one that was planned."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager
 
-import numpy as np
 import torch
 
 from opinfo import ids
@@ -26,17 +23,22 @@ from opinfo.table import dtypes
 from opinfo.table.catalogue import Table, validate_row
 from opinfo.table.records import Case
 from opinfo.worker.excuses import excuse_for
-from opinfo.worker.job import DeviceLost, Job
+from opinfo.worker.health import Health, noting_warnings
+from opinfo.worker.job import Job
 from opinfo.worker.progress import Progress
 from opinfo.worker.selection import Selection
+from opinfo.worker.watch import Watch
 
 
 class Runner:
-    def __init__(self, backend: Backend, progress: Progress, table: Table, job: Job) -> None:
+    def __init__(
+        self, backend: Backend, progress: Progress, table: Table, job: Job, health: Health | None = None
+    ) -> None:
         self.backend, self.progress, self.table, self.job = backend, progress, table, job
         self.record, self.dtype = table.record, dtypes.BY_NAME[job.dtype]
         self.device = Device(backend, progress)
         self.selection = Selection(backend, table, job)
+        self.watch = Watch(health or Health(backend), progress, job)
         self.on_failure: Callable[[Failure, Trial | None], None] = lambda failure, trial: None
         # Told of outcomes that no tally holds yet, to hand back in `Job.settled` if this process is lost.
         self.on_settled: Callable[[dict[str, Fault | None]], None] = lambda settled: None
@@ -73,20 +75,8 @@ class Runner:
         if (problem := f"{self.table.path}: {self.record.id}: case {row!r}: {text}") not in self.tally.problems:
             self.tally.problems.append(problem)
 
-    @contextmanager
-    def watching_warnings(self) -> Iterator[None]:
-        def note(message: Any, *_: Any) -> None:
-            self.device.warnings.append(str(message))
-
-        # torch gives some warnings, fallback among them, only once unless told otherwise.
-        was_always = torch.is_warn_always_enabled()
-        torch.set_warn_always(True)
-        try:
-            with warnings.catch_warnings(action="always"), np.errstate(all="ignore"):
-                warnings.showwarning = note  # type: ignore[assignment]
-                yield
-        finally:
-            torch.set_warn_always(was_always)
+    def watching_warnings(self) -> AbstractContextManager[None]:
+        return noting_warnings(self.device.warnings)
 
     def _leave_out(self, case: Case, names: Sequence[str], absent: Absent) -> None:
         self.tally.left_out += [LeftOut(name, *absent) for name in names]
@@ -159,11 +149,12 @@ class Runner:
             observed = device.run(sample, seed)
             return observed, self._compare(sample, observed)
 
+        if sample.expected is None and sample.name in self.selection.bad_indices.sent:
+            self.watch.expect_loss(sample, may_abort=self.backend.bad_indices == "abort")
         observed, comparison = sample.check.judge(sample, attempt)
         if observed.error or comparison.findings:
             device.forget()
-        if observed.error and not device.is_usable():
-            raise DeviceLost(sample.name, comparison)
+        self.watch.after(sample, observed, comparison)
         if not comparison.findings:
             return comparison
         first, *rest = comparison.findings

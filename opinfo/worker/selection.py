@@ -18,6 +18,7 @@ from opinfo.table import dtypes
 from opinfo.table.catalogue import Table
 from opinfo.table.forms import forms_of, unknown_operator
 from opinfo.table.records import Case
+from opinfo.worker.bad_indices import BadIndices
 from opinfo.worker.job import Job
 from opinfo.worker.smaller_set import smaller_set
 
@@ -31,6 +32,7 @@ class Selection:
         self._dtype = dtypes.BY_NAME[job.dtype]
         self._cannot_hold = dtypes.ALL.difference(backend.dtypes)
         self._cases = selector(job.cases)
+        self.bad_indices = BadIndices(backend, job)
         self._skips = [entry for entry in job.entries if entry.kind == "skip"]
         # A pattern that names derived cases or samples asks for them.
         self._gets_all = job.all_samples or any(ids.row_of(pattern) != pattern for pattern in job.cases)
@@ -77,6 +79,8 @@ class Selection:
             return Absent(Why.ITSELF)
         if self._cannot_hold and (beyond := self._cannot_hold & _dtypes_in(sample)):
             return Absent(Why.CANNOT_HOLD, min(map(dtypes.name_of, beyond)))
+        if sample.expected is None and (absent := self.bad_indices.excuse(sample, tally)):
+            return absent
         if self._backend.has_views:
             return sample
         tally.without_views += bool(sample.aliases or sample.strides)
@@ -102,6 +106,8 @@ class Selection:
             return Absent(Why.CANNOT_HOLD, beyond)
         if is_extra and not self._gets_all:
             return Absent(Why.SMALLER_SET)
+        if self._job.is_stopped and name not in self._job.settled:
+            return Absent(Why.KEPT_CRASHING, "--max-crashes=N carries on")
         if name not in self._job.settled and self._hangs_in(case.id.row) >= _HANGS_PER_ROW:
             return Absent(Why.ABANDONED)
         return None

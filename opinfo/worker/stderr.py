@@ -18,6 +18,15 @@ class StderrTail:
         start, self._position = self._position, os.fstat(2).st_size
         if self._position > start:
             with suppress(OSError):
-                text = os.pread(2, self._position - start, start).decode(errors="replace")
+                text = _read(start, self._position - start).decode(errors="replace")
                 return [_LOG_PREFIX.sub("", line) for line in text.splitlines()]
         return []
+
+
+def _read(start: int, size: int) -> bytes:
+    """Windows has no `os.pread`."""
+    os.lseek(2, start, os.SEEK_SET)
+    try:
+        return os.read(2, size)
+    finally:
+        os.lseek(2, 0, os.SEEK_END)
