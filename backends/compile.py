@@ -11,6 +11,7 @@ from opinfo import Compiler, Fallback, Unavailable
 
 from .cpu import Cpu
 from .cuda import Cuda
+from .xpu import Xpu
 
 _RAN_EAGERLY = "the call was not compiled: torch.compile is disabled, or reached its recompile limit"
 _SCRIPT = """
@@ -26,6 +27,10 @@ class TorchCompile(Compiler):
         self.compiler, _, device = argument.partition(":")
         self.device = device or "cpu"
         self.name = re.sub(r"\W", "_", f"{self.name}:{argument}".rstrip(":"))
+
+    @property
+    def bad_indices(self) -> str:  # type: ignore[override]
+        return {"cuda": Cuda, "xpu": Xpu}.get(self.device.partition(":")[0], Cpu).bad_indices
 
     def setup(self) -> None:
         import torch._dynamo
