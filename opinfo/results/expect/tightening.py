@@ -12,6 +12,7 @@ from opinfo.sample_sets import Samples, difference, union
 # Up to here an error is close to its budget, so that which samples exceed it differs between machines.
 _BORDERLINE = {"bfloat16": NEAR, "float16": 0.005}
 _BORDERLINE_OTHERWISE = 1e-4
+_ON_REQUEST = {Why.LARGE, Why.SMALLER_SET, Why.BAD_INDICES}
 
 
 def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: bool) -> Listing | None:
@@ -19,10 +20,10 @@ def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: b
     whys = {omission.why for omission in test.left_out}
     checked = union([test.passed, *test.failed().values()])
     # Of samples that did not run, a new listing would claim that they pass.
-    is_cut_short = any(entry.awaits(o for o in test.left_out if o.why != Why.LARGE) for entry in entries)
+    is_cut_short = any(entry.awaits(o for o in test.left_out if o.why not in _ON_REQUEST) for entry in entries)
     if old is None and (is_cut_short or test.problems):
         return None
-    is_partial = bool(whys & {Why.LARGE, Why.SMALLER_SET})
+    is_partial = bool(whys & _ON_REQUEST)
     is_deeper = old is not None and is_partial and not old.is_partial
     new = Listing(is_partial=is_partial and not is_deeper)
     selected = {
