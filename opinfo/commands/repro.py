@@ -119,6 +119,6 @@ def _write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | N
 
 def _fails(body: str) -> bool:
     """Not by a slip of the script's own."""
-    done = subprocess.run([sys.executable, "-"], input=body, capture_output=True, text=True, errors="replace")
+    done = subprocess.run([sys.executable, "-"], input=body, capture_output=True, encoding="utf-8", errors="replace")
     last_line = done.stderr.strip().rpartition("\n")[2]
     return done.returncode != 0 and not last_line.startswith(("NameError", "SyntaxError", "ModuleNotFoundError"))
