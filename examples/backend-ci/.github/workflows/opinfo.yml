@@ -18,13 +18,13 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with: { python-version: "3.11" }
       - run: pip install "$OPINFO" . # the dot is your extension
       - run: opinfo run --backend=npu.py --shard=${{ matrix.shard }}/${{ strategy.job-total }} --results=results/${{ matrix.shard }}.jsonl
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: results-${{ matrix.shard }}
           path: results
@@ -34,12 +34,12 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with: { python-version: "3.11" }
       - run: pip install --no-deps "$OPINFO" packaging # reading results needs no torch
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: { pattern: results-*, path: results, merge-multiple: true }
       - run: opinfo report results >> "$GITHUB_STEP_SUMMARY"
       - run: opinfo report results -o report.html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with: { name: report, path: report.html }
