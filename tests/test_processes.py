@@ -1,11 +1,15 @@
 """Several workers share each test, and no verdict shows it."""
 
+import os
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
 from helpers import NEG_TABLE, checked, neg_backend, verdicts
 
 from opinfo.outcomes import Tally
+from opinfo.settings import Settings
+from opinfo.suite import Suite
 from opinfo.worker.process import Worker
 
 IN_FOUR_DTYPES = NEG_TABLE.replace("torch.int32]", "torch.int32, torch.int64, torch.float64]")
@@ -31,6 +35,14 @@ def test_sharing_a_test_loses_and_repeats_nothing(folder, table):
     (alone,), (shared,) = verdicts(**selection), verdicts(**selection, processes=2)
     assert len(alone.failures) == 3
     assert outcomes(shared) == outcomes(alone)
+
+
+def test_the_default_is_a_process_for_each_core_that_may_be_used(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3, 5})
+    with closing(Suite(Settings(backends=("cpu",), isolation="fork"))) as suite:
+        suite.start()
+        assert len(suite.running["cpu"].worker.workers) == 2
 
 
 def test_what_a_test_prints_stays_with_it(folder):

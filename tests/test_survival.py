@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 
 import psutil
@@ -130,6 +131,67 @@ def test_an_interrupted_run_leaves_no_process(folder, how, signal_number):
     assert run.wait(60) != 0 and family
     _, alive = psutil.wait_procs(family, timeout=10)
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+LITTERS = """
+        def setup(self):
+            import subprocess, sys, tempfile
+
+            self.file = tempfile.NamedTemporaryFile()
+            for is_apart in (False, True):
+                subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], start_new_session=is_apart)
+"""
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("how", ["--isolation=fork", "-n1"])
+def test_a_terminated_run_leaves_none_of_the_adapters_processes_and_files(folder, how):
+    folder.write("toy.py", neg_backend("open('hanging', 'w').close(); ctypes.PyDLL(None).sleep(600)") + LITTERS)
+    (temporary := folder.path / "temporary").mkdir()
+    command, environment = [sys.executable, "-m", "opinfo", *RUN, how], os.environ | {"TMPDIR": str(temporary)}
+    run = subprocess.Popen(command, cwd=folder.path, stdout=subprocess.DEVNULL, env=environment)
+    while not (folder.path / "hanging").exists():
+        assert run.poll() is None
+        time.sleep(0.05)
+    family = psutil.Process(run.pid).children(recursive=True)
+    assert len(family) >= 3
+    run.terminate()
+    assert run.wait(60) == -signal.SIGTERM
+    deadline = time.monotonic() + 30
+    while any(map(is_running, family)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert list(filter(is_running, family)) == []
+    assert [path.name for path in temporary.iterdir() if not path.name.startswith("pytest-")] == []
+
+
+DRIVER_THAT_FORKS_LOSE = """
+    import os
+    import torch
+
+    ASKED_IN = os.getpid()
+    torch.cuda.is_available = lambda: os.getpid() == ASKED_IN
+"""
+NEEDS_CUDA = """
+        def setup(self):
+            import driver, opinfo
+
+            if not torch.cuda.is_available():
+                raise opinfo.Unavailable("no GPU was found")
+"""
+
+
+def test_a_gpu_that_a_conftest_has_lost_to_forks_is_still_checked(folder):
+    folder.write("driver.py", DRIVER_THAT_FORKS_LOSE)
+    folder.write("conftest.py", 'import driver, torch\npytest_plugins = ["opinfo.plugin"]\ntorch.cuda.is_available()')
+    folder.write("test_ops.py", "from opinfo.plugin import test_op")
+    folder.write("toy.py", neg_backend("return tensors[0].clone()") + NEEDS_CUDA)
+    done = folder.python("-m", "pytest", *RUN[1:])
+    assert done.returncode == 1 and f"{CULPRIT}: mismatch" in done.stdout, done.stdout
 
 
 def test_pdb_stops_in_the_backends_own_frame(folder):

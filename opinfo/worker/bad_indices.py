@@ -3,7 +3,7 @@
 Only a kernel can see such a mistake, and on a GPU that has no way to raise an exception.
 """
 
-import re
+from collections.abc import Callable
 from typing import get_args, get_type_hints
 
 import torch
@@ -13,10 +13,11 @@ from opinfo.errors import BadInput, unknown
 from opinfo.outcomes import Tally, Why
 from opinfo.sample import Absent, Sample
 from opinfo.table import dtypes
-from opinfo.worker.excuses import accepts_other_values
+from opinfo.table.forms import reference_function
+from opinfo.worker.excuses import HARMLESS_VALUES
 from opinfo.worker.job import Job
 
-_OUT_OF_RANGE = re.compile(r"(index|indices|target)\b.*out of (\w+ )?(bound|range)", re.IGNORECASE)
+_INDEX_DTYPES = (torch.int32, torch.int64)
 
 
 def check_declaration(backend: Backend) -> None:
@@ -29,9 +30,25 @@ def has_bad_values(sample: Sample) -> bool:
     # A factorization reports through a status that the host reads, on every device.
     if sample.expected or (refusal and issubclass(refusal.type, torch.linalg.LinAlgError)):  # type: ignore[attr-defined]
         return False
-    # No value is a good index into an empty dimension.
-    has_indices = any(tensor.numel() and tensor.dtype not in dtypes.INEXACT for tensor in sample.inputs.tensors)
-    return bool(has_indices and refusal and _OUT_OF_RANGE.search(refusal.summary)) or accepts_other_values(sample)
+    if _accepts(sample, lambda tensor: tensor):  # so the mistake is in its layout or its call
+        return False
+    return _indexes_nothing(sample) or any(_accepts(sample, fill) for fill in HARMLESS_VALUES)
+
+
+def _accepts(sample: Sample, fill: Callable[[torch.Tensor], torch.Tensor]) -> bool:
+    inputs = sample.inputs
+    try:
+        inputs.call_on(reference_function(inputs.record), [each.clone().copy_(fill(each)) for each in inputs.tensors])
+    except Exception:
+        return False
+    return True
+
+
+def _indexes_nothing(sample: Sample) -> bool:
+    """No value is a good index into an empty dimension."""
+    operands = sample.inputs.case.operands
+    indices = [each for each in operands if each.dtype_in(torch.float32) in _INDEX_DTYPES and all(each.shape)]
+    return bool(indices) and not all(all(each.shape) for each in operands)
 
 
 class BadIndices:

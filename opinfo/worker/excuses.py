@@ -18,7 +18,7 @@ def _identity(like: torch.Tensor) -> torch.Tensor:
 
 
 # Valid as indices, as divisors and probabilities, and as matrices to factorize.
-_HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.zeros_like, torch.ones_like, _identity)
+HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.zeros_like, torch.ones_like, _identity)
 
 
 def excuse_for(reference: Reference, sample: Sample, observed: Observation, finding: Finding) -> Absent | None:
@@ -34,13 +34,13 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
         return None
     if observed.error and re.search(backend.needs_data_error, observed.error.summary, re.IGNORECASE):
         return Absent(Why.CANNOT_HOLD, "the result depends on values")
-    if isinstance(finding, NotRefused) and reference.refusal and accepts_other_values(sample):
+    if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
 
 
-def accepts_other_values(sample: Sample) -> bool:
-    for fill in _HARMLESS_VALUES:
+def _accepts_other_values(sample: Sample) -> bool:
+    for fill in HARMLESS_VALUES:
         with suppress(Exception):
             sample.inputs.evaluate(sample.function, [fill(tensor) for tensor in sample.inputs.tensors])
             return True
