@@ -86,7 +86,7 @@ def test_few_are_sent_by_default_and_all_on_request(run, how, refusal, by_defaul
     assert (PLAIN in few["float32"].passed) == bool(by_default) and PLAIN in spared(few["int32"])
     for dtype, verdict in few.items():
         assert verdict.status == "passed" and {*verdict.passed, *spared(verdict)} == set(everything[dtype].passed)
-        assert all(name.startswith(("too_high", "bad_dim+empty")) for name in spared(verdict))
+        assert all(name.startswith("too_high") for name in spared(verdict))
         assert not spared(everything[dtype])
 
     asked, sent, starts = run(how, refusal, bad_indices=True)

@@ -3,6 +3,7 @@
 Only a kernel can see such a mistake, and on a GPU that has no way to raise an exception.
 """
 
+import re
 from collections.abc import Callable
 from typing import get_args, get_type_hints
 
@@ -18,6 +19,10 @@ from opinfo.worker.excuses import HARMLESS_VALUES
 from opinfo.worker.job import Job
 
 _INDEX_DTYPES = (torch.int32, torch.int64)
+_OUT_OF_RANGE = re.compile(
+    r"(?<!dimension )out of (\w+ )?(bound|range)|valid range|expected idx|an empty tensor|should be positive",
+    re.IGNORECASE,
+)
 
 
 def check_declaration(backend: Backend) -> None:
@@ -48,7 +53,8 @@ def _indexes_nothing(sample: Sample) -> bool:
     """No value is a good index into an empty dimension."""
     operands = sample.inputs.case.operands
     indices = [each for each in operands if each.dtype_in(torch.float32) in _INDEX_DTYPES and all(each.shape)]
-    return bool(indices) and not all(all(each.shape) for each in operands)
+    is_about_range = not sample.refusal or _OUT_OF_RANGE.search(sample.refusal.summary)
+    return bool(indices and is_about_range) and not all(all(each.shape) for each in operands)
 
 
 class BadIndices:
