@@ -19,7 +19,7 @@ def _identity(like: torch.Tensor) -> torch.Tensor:
 
 
 # Valid as indices, as divisors and probabilities, and as matrices to factorize.
-_HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.zeros_like, torch.ones_like, _identity)
+HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.zeros_like, torch.ones_like, _identity)
 
 
 def excuse_for(reference: Reference, sample: Sample, observed: Observation, finding: Finding) -> Absent | None:
@@ -48,7 +48,7 @@ def _refuses_mixed_dtypes(backend: Backend, sample: Sample, error: Raised) -> bo
 
 
 def _accepts_other_values(sample: Sample) -> bool:
-    for fill in _HARMLESS_VALUES:
+    for fill in HARMLESS_VALUES:
         with suppress(Exception):
             sample.inputs.evaluate(sample.function, [fill(tensor) for tensor in sample.inputs.tensors])
             return True
