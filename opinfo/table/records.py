@@ -118,6 +118,7 @@ class Case(_Value):
     omits: Mapping[str, str] = {}
     is_exhaustive = False
     is_large = False
+    is_once = False
     result_on_cpu = False
 
     def __init__(self, name: str, /, *args: Any, **kwargs: Any) -> None:
@@ -147,6 +148,10 @@ class Case(_Value):
     def large(self) -> Self:
         """The row takes many megabytes, and runs only under `--large`."""
         return self.replace(is_large=True)
+
+    def once(self) -> Self:
+        """The row is there for its size, and runs as a plain call only."""
+        return self.replace(is_once=True)
 
     def returns_on_cpu(self) -> Self:
         """The result belongs on the CPU, whatever the device under test."""
@@ -189,6 +194,7 @@ class OpInfo:
     dtypes: Collection[torch.dtype] = ALL
     domain: tuple[float, float] | None = None
     without: Mapping[str, str] = field(default_factory=dict)
+    defined: Function | None = None
 
     # How to call it.
     op: Function | None = None
@@ -208,6 +214,7 @@ class OpInfo:
     reference: Function | None = None
     oracle: Function | None = None
     invariants: Function | None = None
+    picks_from: Function | None = None
     check: Function | None = None
 
     source: tuple[str, int] = field(default_factory=_caller, repr=False)
