@@ -1,17 +1,18 @@
 """The gradients that a case must give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import torch
 
 from opinfo.compare.expected import Expected, expected_of
+from opinfo.compare.ties import Ties
 from opinfo.errors import BadInput, summarize
-from opinfo.observation import Raised
+from opinfo.observation import Raised, Snapshot
 from opinfo.operands import layouts, values
 from opinfo.operands.inputs import Inputs
-from opinfo.operands.memory import Source, Stored
+from opinfo.operands.memory import Source, Stored, bits
 from opinfo.result import Result, differentiable_outputs, gradients, result_of
 from opinfo.table.forms import reference_function
 from opinfo.table.records import OpInfo, T
@@ -26,6 +27,29 @@ class Gradient:
     incoming: list[Source]
     is_reached: list[bool]  # for each differentiable operand, whether the CPU gives it a gradient at all
     expected: Expected
+    _nearest: dict[bytes, Expected] = field(default_factory=dict)
+
+    def among_ties(self, actual: Snapshot) -> Expected | None:
+        """For a record with `picks_from`: the right gradient that is most like this one."""
+        if not self.expected.inputs.record.picks_from or not actual.bits:
+            return None
+        if actual.bits not in self._nearest:
+            if actual.bits == bits(self.expected.cpu.leaves[0]) or not self._ties:
+                return None
+            self._nearest[actual.bits] = self._ties.nearest(actual.tensor())
+        return self._nearest[actual.bits]
+
+    @cached_property
+    def _ties(self) -> Ties | None:
+        inputs = self.expected.inputs
+        picked = inputs.evaluate(reference_function(inputs.record), inputs.tensors).leaves[0]
+        args, kwargs = inputs.bind(inputs.tensors, "cpu")
+        assert inputs.record.picks_from
+        try:
+            places = inputs.record.picks_from(*args, **kwargs)
+            return None if places is None or not picked.numel() else Ties(self.expected, picked, places)
+        except Exception as error:
+            raise BadInput(f"its `picks_from` is unusable: {summarize(error)}") from error
 
     def following(self, chosen: Tensors) -> Expected:
         """For a forward pass whose outputs are `chosen`: right too, and not the CPU's, as among ties."""
