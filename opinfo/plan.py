@@ -26,7 +26,7 @@ def plan(record: OpInfo, row: Case, dtype: torch.dtype) -> list[Group]:
     """The first group is the row itself, and its first call the plain one."""
     origin = Origin(record, row, dtype)
     menu = origin.menu
-    if row.is_large:
+    if row.is_large or row.is_once:
         return [Group(row, [menu.plain], Keep.ROW)]
     groups = [Group(row, [menu.plain, *origin.share_of(menu.for_error_rows if row.error else menu.others)], Keep.ROW)]
     for derivation in DERIVATIONS:

@@ -77,6 +77,8 @@ def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent
         if (raised := Raised.of(error)).is_out_of_memory:
             return Absent.since_cpu_raises(raised)
         raise BadInput(f"its tensors cannot be built: {summarize(error)}") from error
+    if inputs.is_undefined:
+        return Absent(Why.NO_REFERENCE, "PyTorch leaves its result undefined")
     function, tensors = reference_function(record), list(map(torch.Tensor.clone, inputs.tensors))
     try:
         result = inputs.call_on(function, tensors)

@@ -157,7 +157,9 @@ def _compare_gradients(
             yield finding
         leaves.append(leaf)
     if terms.has_data:
-        if sample.expected and sample.expected.invariants and _chose_otherwise(observed, sample.expected):
+        if among_ties := gradient.among_ties(leaves[0]):
+            expected = among_ties
+        elif sample.expected and sample.expected.invariants and _chose_otherwise(observed, sample.expected):
             expected = gradient.following([leaf.tensor() for leaf in observed.leaves])
         yield from compare_values(expected, outputs, leaves, terms.tolerance, memo)
 

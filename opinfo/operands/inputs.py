@@ -13,6 +13,7 @@ from opinfo.operands.layouts import Geometry
 from opinfo.operands.memory import Source, Stored
 from opinfo.result import Result, result_of, with_mutated
 from opinfo.table import dtypes
+from opinfo.table.defined import defined_values
 from opinfo.table.records import DEVICE, DTYPE, Case, Function, OpInfo, Placeholder, T, substitute
 
 # The tensors of one row in one dtype, by what they were made from. Its cases have many in common.
@@ -28,7 +29,11 @@ def _is_open(value: Any) -> bool:
 
 def _build(operand: T, record: OpInfo, dtype: torch.dtype, seed: int, index: int) -> Source:
     dtype = operand.dtype_in(dtype)
-    tensor = values.build(operand, record, dtype, seed, index)
+    return _source(operand, values.build(operand, record, dtype, seed, index))
+
+
+def _source(operand: T, tensor: torch.Tensor) -> Source:
+    dtype = tensor.dtype
     if operand.declares_layout:
         geometry = layouts.declared(operand)
         tensor = _equal_where_shared(tensor, geometry) if geometry else tensor
@@ -46,6 +51,8 @@ def _equal_where_shared(tensor: torch.Tensor, geometry: Geometry) -> torch.Tenso
 
 
 class Inputs:
+    is_undefined = False
+
     def __init__(
         self, record: OpInfo, case: Case, dtype: torch.dtype, salt: int = 0, built: Built | None = None
     ) -> None:
@@ -75,6 +82,16 @@ class Inputs:
         # Not on first use: that may be inside a compiler, which would have to trace the work.
         arguments = () if is_usual else (*enumerate(case.args), *case.kwargs.items())
         self._open = [key for key, value in arguments if _is_open(value)]
+        if record.defined and not case.error:
+            self._make_defined(record.defined)
+
+    def _make_defined(self, defined: Function) -> None:
+        tensors = defined_values(defined, self.case, self.tensors, *self.bind(self.tensors, "cpu"))
+        self.is_undefined = tensors is None
+        for index, tensor in enumerate(tensors or ()):
+            if tensor is not self.tensors[index]:
+                self._sources[index] = source = _source(self.case.operands[index], tensor)
+                self._plain[index], self.tensors[index] = source.plain, source.plain.values
 
     def stored(self, layout: str, only: int | None = None) -> list[Stored]:
         """The operands, with the layout given to one of them or to all that can take it."""
