@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import FLOATS, Case, OpInfo, T
+from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
-from ._distributions import array, assert_coin_flips, assert_follows
+from ._distributions import MANY, array, assert_coin_flips, assert_follows, assert_uncorrelated
 
 # What SELU tends to for very negative inputs, negated.
 SATURATION = 1.7580993408473766
@@ -23,6 +23,14 @@ def mask(*shape: int) -> T:
     return T(*shape, dtype=torch.bool)
 
 
+def many_draws(*shape: int, **options: Any) -> list[Case]:
+    """An error in proportion to the share that is kept shows in the first, and to the share dropped in the second."""
+    return [
+        Case("many_kept", x(*shape), 0.125, **options).once(),
+        Case("many_dropped", x(*shape), 0.75, **options).once(),
+    ]
+
+
 # fmt: off
 DROPOUT = [
     Case("vector",       x(1025),          0.5).exhaustive(),
@@ -34,6 +42,8 @@ DROPOUT = [
     Case("0d",           x(),              0.5),
     Case("empty",        x(0, 3),          0.5),
     Case("length_65537", x(65537),         0.9).only(torch.float32),
+    *many_draws(MANY),
+    Case("many_rare",    x(MANY),          0.001).only(torch.float32).once(),
     Case("above_one",    x(2, 3, 2, 2),    1.5).raises(ValueError),
     Case("below_zero",   x(2, 3, 2, 2),    -0.5).raises(ValueError),
 ]
@@ -46,6 +56,7 @@ ALPHA_DROPOUT = [
     Case("always",      x(3, 7),          1.0,  training=True),
     Case("0d",          x(),              0.5,  training=True),
     Case("empty",       x(0, 3),          0.5,  training=True),
+    *many_draws(MANY, training=True),
     Case("above_one",   x(2, 3, 2, 2),    1.5,  training=True).raises(ValueError),
     Case("below_zero",  x(2, 3, 2, 2),    -0.5, training=True).raises(ValueError),
 ]
@@ -60,6 +71,8 @@ NATIVE = [
     Case("0d",          x(),              0.5,  train=True),
     Case("eval",        x(3, 7),          0.5,  train=False),
     Case("unset",       x(515),           0.5,  train=None),
+    *many_draws(MANY, train=True),
+    Case("many_rare",   x(MANY),          0.001, train=True).only(torch.float32).once(),
 ]
 BAD_CHANCES = [
     Case("above_one",      x(2, 3, 2, 2),           1.5).raises(ValueError),
@@ -69,23 +82,27 @@ PLANES = [
     Case("batch",          x(5, 67, 2, 2),          0.25).exhaustive(),
     Case("always",         x(2, 3, 2, 2),           1.0),
     Case("empty",          x(0, 3, 2, 2),           0.5),
+    *many_draws(512, 512, 1, 1),
 ]
 ALPHA_PLANES = [
     Case("batch",      x(5, 67, 2, 2), 0.25, training=True).exhaustive(),
     Case("always",     x(2, 3, 2, 2),  1.0,  training=True),
     Case("empty",      x(0, 3, 2, 2),  0.5,  training=True),
+    *many_draws(512, 512, 1, 1, training=True),
     Case("above_one",  x(2, 3, 2, 2),  1.5,  training=True).raises(ValueError),
     Case("below_zero", x(2, 3, 2, 2),  -0.5, training=True).raises(ValueError),
 ]
 LINES = [
     Case("batch",          x(5, 67, 3),             0.25).exhaustive(),
     Case("unbatched",      x(67, 3),                0.5),
+    *many_draws(512, 512, 1),
     Case("4d",             x(2, 3, 2, 2),           0.5).raises(RuntimeError),
 ]
 VOLUMES = [
     Case("batch",          x(5, 67, 2, 1, 2),       0.25).exhaustive(),
     Case("unbatched",      x(67, 2, 1, 2),          0.5),
     Case("always",         x(2, 3, 2, 1, 2),        1.0),
+    *many_draws(512, 512, 1, 1, 1),
 ]
 GRADIENT = [
     Case("matrix",         x(17, 33),               x(17, 33),      0.25).exhaustive(),
@@ -105,13 +122,15 @@ RRELU = [
     Case("one_slope",      T(19),                   0.25, 0.25, training=True),
     Case("0d",             T(low=-4, high=-1),      training=True),
     Case("empty",          T(0, 3),                 training=True),
+    Case("many_draws",     T(MANY, low=-4, high=-1), 0.125, 0.875, training=True).once(),
     Case("reversed",       T(3),                    0.5, 0.25, training=True).raises(RuntimeError),
 ]
 # fmt: on
 
 
 def _near(result: torch.Tensor, wanted: Any, scale: float = 0) -> Any:
-    return np.asarray(abs(array(result) - wanted) <= 4 * torch.finfo(result.dtype).eps * (abs(wanted) + scale))
+    unit = torch.finfo(result.dtype).eps * (2 if result.dtype in HALVES else 4)
+    return np.asarray(abs(array(result) - wanted) <= unit * (abs(wanted) + scale))
 
 
 def kept_in(result: torch.Tensor, source: torch.Tensor, p: float, is_alpha: bool = False) -> Any:
@@ -120,13 +139,13 @@ def kept_in(result: torch.Tensor, source: torch.Tensor, p: float, is_alpha: bool
     if is_alpha and p < 1:
         scale = ((SATURATION**2 * p + 1) * (1 - p)) ** -0.5
         shift, dropped = SATURATION * scale * p, SATURATION * scale * (p - 1)
-    kept = _near(result, array(source) * scale + shift, shift)
-    assert (kept | _near(result, dropped, shift)).all(), "an element is neither dropped nor rescaled"
+    kept = _near(result, array(source) * scale + shift, 2 * shift)
+    assert (kept | _near(result, dropped, 2 * shift)).all(), "an element is neither dropped nor rescaled"
     return kept
 
 
 def drops_elements(result: torch.Tensor, source: torch.Tensor, p: float, is_alpha: bool = False, **_: Any) -> None:
-    assert_coin_flips(kept_in(result, source, p, is_alpha), 1 - p)
+    assert_coin_flips(kept_in(result, source, p, is_alpha), 1 - p, result.dtype)
 
 
 def drops_channels(
@@ -134,14 +153,14 @@ def drops_channels(
 ) -> None:
     kept, dims = kept_in(result, source, p, is_alpha), tuple(range(-spatial, 0))
     assert (kept.all(dims) == kept.any(dims)).all(), "a channel is only partly dropped"
-    assert_coin_flips(kept.all(dims), 1 - p)
+    assert_coin_flips(kept.all(dims), 1 - p, result.dtype)
 
 
 def matches_its_mask(result: Any, source: torch.Tensor, p: float, train: bool | None) -> None:
     p = 0 if train is False else p
     kept = kept_in(result[0], source, p)
     assert (kept == result[1].numpy()).all(), "the mask is not the one that was applied"
-    assert_coin_flips(kept, 1 - p)
+    assert_coin_flips(kept, 1 - p, source.dtype)
 
 
 def dropout_and_gradient(source: torch.Tensor, incoming: torch.Tensor, p: float) -> tuple[Any, Any]:
@@ -164,6 +183,7 @@ def has_random_slopes(
     slopes, rounding = after[negative] / before[negative], 2 * info.eps + info.tiny / -before[negative]
     width = max(upper - lower, info.eps)
     assert_follows((slopes - rounding - lower) / width, (slopes + rounding - lower) / width)
+    assert_uncorrelated((slopes - lower) / width)
 
 
 # fmt: off

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo import DEVICE, DTYPE, FLOATS, Case, OpInfo, T
+from opinfo import COMPLEX, DEVICE, DTYPE, FLOATS, Case, OpInfo, T
 
-from ._distributions import array, assert_continuous, normal_cdf
+from ._distributions import MANY, VERY_MANY, array, assert_continuous, normal_cdf
 from ._dtypes import INEXACT
 
 
@@ -38,6 +38,11 @@ LIKES = [
     Case("of_integers",    T(515, dtype=torch.int64), dtype=DTYPE),
     Case("channels_last",  T(2, 5, 7, 3), memory_format=torch.channels_last),
 ]
+MANY_UNIFORM = Case("many_draws", (MANY,),      dtype=DTYPE, device=DEVICE).once()
+MANY_NORMAL = Case("many_draws",  (VERY_MANY,), dtype=DTYPE, device=DEVICE).only(FLOATS).once()
+MANY_COMPLEX = Case("many_complex", (MANY,),    dtype=DTYPE, device=DEVICE).only(COMPLEX).once()
+MANY_UNIFORM_LIKE = Case("many_draws", T(MANY, values=0)).once()
+MANY_NORMAL_LIKE = Case("many_draws",  T(VERY_MANY, values=0)).only(FLOATS).once()
 UNIFORM = [
     Case("defaults",     into(1025)).exhaustive(),
     Case("far",          into(3, 5),          16, 48),
@@ -48,6 +53,7 @@ UNIFORM = [
     Case("negative",     into(515),           -3, -1),
     Case("around_zero",  into(2, 5, 7, 9),    -0.25, 0.5),
     Case("single_point", into(7),             3, 3),
+    Case("many_draws",   into(MANY),          -2, 2).once(),
     Case("reversed",     into(7),             3, 1).raises(RuntimeError),
 ]
 NORMAL_IN_PLACE = [
@@ -59,6 +65,7 @@ NORMAL_IN_PLACE = [
     Case("empty",        into(0, 3),          70, 3),
     Case("small_std",    into(2, 5, 7, 9),    0, 0.02),
     Case("zero_std",     into(19),            3, 0),
+    Case("many_draws",   into(VERY_MANY),     0, 2).only(FLOATS).once(),
     Case("negative_std", into(7),             0, -1).raises(RuntimeError),
 ]
 NORMAL = [
@@ -74,6 +81,11 @@ NORMAL = [
     Case("negative_std",   T(3),                       -1.0).only(FLOATS).raises(RuntimeError),
     Case("negative_stds",  T(3),                       T(values=[1, -1, 1])).only(FLOATS).raises(RuntimeError),
     Case("mismatched",     T(2, 3),                    T(2, low=1)).only(FLOATS).raises(RuntimeError),
+    Case("many_draws",     0.0,                        2.0, (VERY_MANY,), dtype=DTYPE, device=DEVICE)
+        .only(FLOATS).once(),
+    Case("many_tensors",   T(MANY, low=-0.5, high=0.5), T(MANY, low=2, high=4)).only(FLOATS).once(),
+    Case("many_means",     T(MANY, low=-0.5, high=0.5), 2.0).only(FLOATS).once(),
+    Case("many_stds",      0.0,                        T(MANY, low=2, high=4)).only(FLOATS).once(),
     Case("size",           70.0,                       3.0, (3, 2731), dtype=DTYPE, device=DEVICE),
 ]
 EXPONENTIAL = [
@@ -84,6 +96,7 @@ EXPONENTIAL = [
     Case("far_8193",      into(8193),          0.01),
     Case("empty",         into(0, 3),          0.01),
     Case("high_rate",     into(1025),          20),
+    Case("many_draws",    into(MANY),          0.5).once(),
     Case("zero_rate",     into(7),             0).raises(RuntimeError),
     Case("negative_rate", into(7),             -1).raises(RuntimeError),
 ]
@@ -94,6 +107,7 @@ CAUCHY = [
     Case("far_0d",     into(),              70, 3),
     Case("far_8193",   into(8193),          70, 3),
     Case("empty",      into(0, 3),          70, 3),
+    Case("many_draws", into(VERY_MANY),     0, 2).once(),
     Case("zero_scale", into(7),             0, 0).raises(RuntimeError),
 ]
 LOG_NORMAL = [
@@ -103,6 +117,7 @@ LOG_NORMAL = [
     Case("far_0d",     into(),              5, 0.25),
     Case("far_8193",   into(8193),          5, 0.25),
     Case("empty",      into(0, 3),          5, 0.25),
+    Case("many_draws", into(VERY_MANY),     0, 1).once(),
     Case("zero_scale", into(7),             0, 0).raises(RuntimeError),
 ]
 WITH_GENERATOR = [Case("vector", (67,), dtype=DTYPE, device=DEVICE).exhaustive()]
@@ -117,7 +132,7 @@ def is_uniform(result: torch.Tensor, _: Any, low: float = 0, high: float = 1) ->
     values = array(parts(result))
     assert ((low <= values) & (values <= high)).all(), f"an element is outside [{low}, {high}]"
     if low < high:
-        assert_continuous(parts(result), lambda x: (x - low) / (high - low), high - low)
+        assert_continuous(parts(result), lambda x: (x - low) / (high - low), high - low, high - low)
 
 
 def is_unit_uniform(result: torch.Tensor, like: Any, **_: Any) -> None:
@@ -132,7 +147,7 @@ def is_normal(result: torch.Tensor, mean: Any = 0, std: Any = 1, *_: Any, **__: 
     if np.all(std == 0):
         assert (array(result) == mean).all(), "an element differs from the mean, though std is 0"
     else:
-        assert_continuous(result, lambda x: normal_cdf((x - mean) / std), std)
+        assert_continuous(result, lambda x: normal_cdf((x - mean) / std), std, abs(mean))
 
 
 def is_standard_normal(result: torch.Tensor, *_: Any, **__: Any) -> None:
@@ -145,11 +160,17 @@ def is_exponential(result: torch.Tensor, _: Any, lambd: float = 1) -> None:
 
 
 def is_cauchy(result: torch.Tensor, _: Any, median: float = 0, sigma: float = 1) -> None:
-    assert_continuous(result, lambda x: 0.5 + np.arctan((x - median) / sigma) / np.pi, sigma)
+    assert_continuous(result, lambda x: 0.5 + np.arctan((x - median) / sigma) / np.pi, sigma, abs(median))
 
 
 def is_log_normal(result: torch.Tensor, _: Any, mean: float = 1, std: float = 2) -> None:
-    assert_continuous(result, lambda x: normal_cdf((np.log(np.maximum(x, 0)) - mean) / std))
+    def logarithm(x: Any) -> Any:
+        return np.log(np.maximum(x, 1e-300))
+
+    # The exponent may have been rounded too.
+    size = array(result).clip(0, torch.finfo(result.dtype).max)
+    terms = size * (abs(logarithm(size)) + abs(mean))
+    assert_continuous(result, lambda x: normal_cdf((logarithm(x) - mean) / std), size * std, terms)
 
 
 def draws_from_generators(name: str, size: tuple[int, ...], dtype: torch.dtype, device: str) -> list[torch.Tensor]:
@@ -166,15 +187,16 @@ def follows_its_generator(draws: Any, *_: Any, **__: Any) -> None:
 
 # fmt: off
 RECORDS = [
-    OpInfo("rand",        cases=SIZES,           dtypes=INEXACT, random=True, check=is_unit_uniform),
-    OpInfo("randn",       cases=SIZES,           dtypes=INEXACT, random=True, check=is_standard_normal),
+    OpInfo("rand",        cases=[*SIZES, MANY_UNIFORM], dtypes=INEXACT, random=True, check=is_unit_uniform),
+    OpInfo("randn",       cases=[*SIZES, MANY_NORMAL, MANY_COMPLEX], dtypes=INEXACT,
+           random=True, check=is_standard_normal),
     OpInfo("rand", variant="generator", cases=WITH_GENERATOR, dtypes=INEXACT,
            random=True, op=partial(draws_from_generators, "rand"), check=follows_its_generator),
     OpInfo("randn", variant="generator", cases=WITH_GENERATOR, dtypes=INEXACT,
            random=True, op=partial(draws_from_generators, "randn"), check=follows_its_generator),
-    OpInfo("rand_like",   cases=LIKES,           dtypes=INEXACT,
+    OpInfo("rand_like",   cases=[*LIKES, MANY_UNIFORM_LIKE], dtypes=INEXACT,
            checks_strides=True, random=True, check=is_unit_uniform),
-    OpInfo("randn_like",  cases=LIKES,           dtypes=INEXACT,
+    OpInfo("randn_like",  cases=[*LIKES, MANY_NORMAL_LIKE],  dtypes=INEXACT,
            checks_strides=True, random=True, check=is_standard_normal),
     OpInfo("uniform",     cases=UNIFORM,         dtypes=INEXACT,
            random=True, op=torch.Tensor.uniform_, check=is_uniform),
