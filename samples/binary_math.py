@@ -49,6 +49,13 @@ def numpy_complex(real: Any, imag: Any) -> Any:
     return np.stack(np.broadcast_arrays(real, imag), -1).view(complex)[..., 0]
 
 
+def polar_coordinates(magnitude: Any, angle: Any) -> Any:
+    """A magnitude that is negative or NaN is undefined, and so is an infinite angle."""
+    if not all(isinstance(each, torch.Tensor) and each.is_floating_point() for each in (magnitude, angle)):
+        return {}  # it is refused
+    return {0: magnitude.abs().masked_fill(magnitude.isnan(), 3), 1: angle.masked_fill(angle.isinf(), -3)}
+
+
 # fmt: off
 RECORDS = [
     OpInfo("maximum",    cases=[*BINARY_TO_65537, EDGE_PAIRS],                  dtypes=REAL, oracle=np.maximum),
@@ -77,7 +84,7 @@ RECORDS = [
     # Two halves make a complex32, which torch hardly supports.
     OpInfo("complex",    cases=[row.only(FULL_FLOATS) for row in BINARY_TO_5D], dtypes=FULL_FLOATS,
            oracle=numpy_complex),
-    OpInfo("polar",      cases=BINARY_TO_5D + POLAR,
+    OpInfo("polar",      cases=BINARY_TO_5D + POLAR, defined=polar_coordinates,
            dtypes=FULL_FLOATS, accuracy="elementwise", domain=(0, 4), oracle=lambda r, angle: r * np.exp(1j * angle)),
 ]
 # fmt: on

@@ -1,6 +1,7 @@
 """Bitwise and logical operators of two tensors, and shifts."""
 
 import operator
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,10 @@ from ._binary import BINARY_TO_5D, BINARY_TO_6D, BINARY_TO_65537
 def count(*shape: int, on_cpu: bool = False) -> T:
     """Less than the width of every dtype."""
     return T(*shape, low=0, high=8, on_cpu=on_cpu)
+
+
+def non_negative_count(x: Any, other: Any) -> dict[int, int]:
+    return {1: abs(other)} if isinstance(other, int) else {}
 
 
 # fmt: off
@@ -41,8 +46,8 @@ SHIFTS = [
     Case("up_to_31",          T(32),          T(values=list(range(32)))).only(torch.int32),
     Case("up_to_63",          T(64),          T(values=list(range(64)))).only(torch.int64),
     Case("scalar_past_32",    T(19),          35).only(torch.int64),
-    # torch's kernels shift every bit out, where the hardware would wrap the count.
-    Case("past_the_width",    T(5, 1),        T(values=[8, 16, 32, 33, 64, 65, 127])),
+    # Past the width of the input, but not of the promoted type, where it would be undefined.
+    Case("past_the_width",    T(5, 1),        T(values=[8, 9, 16, 31, 32, 33, 63], dtype=torch.int64)),
     Case("mismatched",        T(2, 3),        count(2)).raises(RuntimeError),
 ]
 REFLECTED = [
@@ -57,8 +62,10 @@ RECORDS = [
            operator=operator.or_, oracle=operator.or_),
     OpInfo("bitwise_xor",         cases=BINARY_TO_65537 + BITS, dtypes=INTS | BOOL,
            operator=operator.xor, oracle=operator.xor),
-    OpInfo("bitwise_left_shift",  cases=SHIFTS, dtypes=INTS, operator=operator.lshift, oracle=operator.lshift),
-    OpInfo("bitwise_right_shift", cases=SHIFTS, dtypes=INTS, operator=operator.rshift, oracle=operator.rshift),
+    OpInfo("bitwise_left_shift",  cases=SHIFTS, dtypes=INTS, operator=operator.lshift, oracle=operator.lshift,
+           defined=non_negative_count),
+    OpInfo("bitwise_right_shift", cases=SHIFTS, dtypes=INTS, operator=operator.rshift, oracle=operator.rshift,
+           defined=non_negative_count),
     OpInfo("__rand__",            cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.and_),
     OpInfo("__ror__",             cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.or_),
     OpInfo("__rxor__",            cases=REFLECTED, dtypes=INTS | BOOL, oracle=operator.xor),

@@ -73,7 +73,8 @@ STRIDED = [
     Case("dense",       (3, 5),    (5, 1),    dtype=DTYPE, device=DEVICE).exhaustive(),
     Case("permuted",    (2, 3, 4), (1, 8, 2), dtype=DTYPE, device=DEVICE),
     Case("gaps",        (3, 5),    (13, 2),   dtype=DTYPE, device=DEVICE),
-    Case("overlapping", (3, 5),    (0, 1),    dtype=DTYPE, device=DEVICE),
+    # The rows overlap, but no two elements do: that would be undefined.
+    Case("overlapping", (3, 5),    (5, 3),    dtype=DTYPE, device=DEVICE),
     Case("0d",          (),        (),        dtype=DTYPE, device=DEVICE),
     Case("empty",       (0, 3),    (3, 1),    dtype=DTYPE, device=DEVICE),
     Case("too_few",     (3, 5),    (1,),      dtype=DTYPE, device=DEVICE).raises(RuntimeError),
@@ -167,7 +168,7 @@ NEW_STRIDED = [
     Case("dense",       T(3), (3, 5),    (5, 1)).exhaustive(),
     Case("permuted",    T(3), (2, 3, 4), (1, 8, 2)),
     Case("gaps",        T(3), (3, 5),    (13, 2)),
-    Case("overlapping", T(3), (3, 5),    (0, 1)),
+    Case("overlapping", T(3), (3, 5),    (5, 3)),
     Case("0d",          T(3), (),        ()),
     Case("empty",       T(3), (0, 3),    (3, 1)),
     Case("too_few",     T(3), (3, 5),    (1,)).raises(RuntimeError),

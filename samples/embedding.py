@@ -109,6 +109,18 @@ def numpy_one_hot(x: Any, num_classes: int | None = None) -> Any:
     return x[..., None] == np.arange(num_classes or x.max() + 1)
 
 
+def bag_members(indices: torch.Tensor, weight: torch.Tensor, offsets: Any = None, **options: Any) -> Any:
+    """For each feature of each bag, the places in the weight that its maximum is taken over."""
+    if options.get("mode") != "max":
+        return None
+    if offsets is not None:
+        bag_of = torch.bucketize(torch.arange(len(indices)), offsets, right=True) - 1
+        indices = indices.where(bag_of == torch.arange(len(offsets))[:, None], -1)
+    if "padding_idx" in options:
+        indices = indices.where(indices != options["padding_idx"] % len(weight), -1)
+    return indices[:, None] * weight.shape[1] + torch.arange(weight.shape[1])[:, None]
+
+
 RECORDS = [
     OpInfo("nn.functional.embedding", cases=EMBEDDING, oracle=lambda i, weight, **_: weight[i], signed_zeros=True),
     OpInfo(
@@ -119,6 +131,6 @@ RECORDS = [
         accuracy="accumulated",
         without=dict.fromkeys(["nan", "inf"], "a row without a finite norm has no rescaling"),
     ),
-    OpInfo("nn.functional.embedding_bag", cases=BAGS, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.embedding_bag", cases=BAGS, dtypes=FLOATS, accuracy="accumulated", picks_from=bag_members),
     OpInfo("nn.functional.one_hot", cases=ONE_HOT, dtypes={torch.int64}, oracle=numpy_one_hot),
 ]

@@ -22,6 +22,39 @@ def numpy_transform(name: str) -> Callable[..., Any]:
     return oracle
 
 
+def hermitian(x: torch.Tensor, s: Any = None, dim: Any = None, **_: Any) -> dict[int, torch.Tensor]:
+    """The half of a Hermitian signal. What a transform to real numbers makes of any other differs among libraries."""
+    dims = range(-len(s or x.shape), 0) if dim is None else dim
+    if not dims or len(s or dims) != len(dims) or not all(-x.dim() <= each < x.dim() for each in dims):
+        return {}  # it is refused
+    lengths = [x.shape[each] for each in dims[:-1]] + [2 * x.shape[dims[-1]] - 2]
+    lengths = [max(own if given == -1 else given, 1) for own, given in zip(lengths, s or lengths, strict=True)]
+    here = np.indices(x.shape)
+    mirrored = here.copy()
+    for each, length in zip(dims, lengths, strict=True):
+        mirrored[each] = np.where(here[each] < length, -here[each] % length, here[each])
+    # Only at frequency 0 and at the highest of an even length does the half hold both elements of a pair.
+    is_paired = 2 * here[dims[-1]] % lengths[-1] == 0
+    faces_padding = np.any([index >= size for index, size in zip(mirrored, x.shape, strict=True)], 0)
+    own, other = (np.ravel_multi_index(tuple(each), x.shape, mode="clip") for each in (here, mirrored))
+    values = x.numpy()
+    choices = [np.zeros_like(values), values.take(other).conj(), values.real]
+    paired = np.select([faces_padding, other < own, other == own], choices, values)
+    return {0: torch.from_numpy(np.where(is_paired, paired, values))}
+
+
+def hermitian_1d(x: torch.Tensor, n: int | None = None, dim: int = -1, **_: Any) -> dict[int, torch.Tensor]:
+    return hermitian(x, n and [n], [dim])
+
+
+def hermitian_2d(x: torch.Tensor, s: Any = None, dim: Any = (-2, -1), **_: Any) -> dict[int, torch.Tensor]:
+    return hermitian(x, s, dim)
+
+
+def hermitian_frames(x: torch.Tensor, n_fft: int, *_: Any, return_complex: bool = False, **__: Any) -> Any:
+    return {} if return_complex else hermitian_1d(x, n_fft, -2)
+
+
 def window(length: int) -> T:
     """Far enough from zero that `istft` can divide by it."""
     return T(length, dtype=real_dtype, low=0.5, high=1.5)
@@ -105,24 +138,28 @@ RECORDS = [
     OpInfo("fft.rfft",  cases=ONE_DIM + RANKS_AND_LENGTHS, dtypes=FROM_REAL, accuracy="accumulated",
            oracle=numpy_transform("rfft"), without=SPREADING),
     OpInfo("fft.irfft", cases=ONE_DIM + RANKS_AND_LENGTHS, dtypes=FROM_ANY, accuracy="accumulated",
-           oracle=numpy_transform("irfft"), without=SPREADING),
+           oracle=numpy_transform("irfft"), without=SPREADING, defined=hermitian_1d),
     OpInfo("fft.hfft",  cases=ONE_DIM,                     dtypes=FROM_ANY, accuracy="accumulated",
-           oracle=numpy_transform("hfft"), without=SPREADING),
+           oracle=numpy_transform("hfft"), without=SPREADING, defined=hermitian_1d),
     OpInfo("fft.ihfft", cases=ONE_DIM,                     dtypes=FROM_REAL, accuracy="accumulated",
            oracle=numpy_transform("ihfft"), without=SPREADING),
 
     OpInfo("fft.fft2",   cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
     OpInfo("fft.ifft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
     OpInfo("fft.rfft2",  cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.irfft2", cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.hfft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.irfft2", cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+           defined=hermitian_2d),
+    OpInfo("fft.hfft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+           defined=hermitian_2d),
     OpInfo("fft.ihfft2", cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
 
     OpInfo("fft.fftn",   cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
     OpInfo("fft.ifftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
     OpInfo("fft.rfftn",  cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.irfftn", cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.hfftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.irfftn", cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+           defined=hermitian),
+    OpInfo("fft.hfftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+           defined=hermitian),
     OpInfo("fft.ihfftn", cases=ANY_DIMS,                   dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
 
     OpInfo("fft.fftshift",  cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.fftshift(x, dim)),
@@ -132,6 +169,6 @@ RECORDS = [
     OpInfo("fft.rfftfreq",  cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
            oracle=lambda n, d=1, **_: np.fft.rfftfreq(n, d)),
     OpInfo("stft",          cases=STFT,        dtypes=FULL_FLOATS | COMPLEX, accuracy="accumulated", without=SPREADING),
-    OpInfo("istft",         cases=ISTFT,       dtypes=COMPLEX, accuracy="accumulated"),
+    OpInfo("istft",         cases=ISTFT,       dtypes=COMPLEX, accuracy="accumulated", defined=hermitian_frames),
 ]
 # fmt: on

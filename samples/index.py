@@ -1,5 +1,6 @@
 """Writing whole slices, or elements of the flattened tensor, at the indices in a vector."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 
 from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
+from ._casts import storable
 from ._dtypes import INEXACT, NUMBERS, REAL
 from ._indices import BAD_INDEX, at, distinct, index
 from ._moving import along, replaced
@@ -143,7 +145,8 @@ def numpy_put(x: Any, index: Any, source: Any, accumulate: bool = False) -> Any:
 RECORDS = [
     OpInfo("index_add",                    cases=INDEX_ADD,      accuracy="accumulated", oracle=numpy_index_add),
     OpInfo("index_copy",                   cases=INDEX_COPY,     signed_zeros=True, oracle=numpy_index_copy),
-    OpInfo("index_fill",                   cases=INDEX_FILL,     signed_zeros=True, oracle=numpy_index_fill),
+    OpInfo("index_fill",                   cases=INDEX_FILL,     signed_zeros=True, oracle=numpy_index_fill,
+           defined=partial(storable, "value")),
     OpInfo("put",                          cases=PUT,            signed_zeros=True, oracle=numpy_put),
     OpInfo("put", variant="accumulate",    cases=PUT_ACCUMULATE, accuracy="accumulated", oracle=numpy_put),
     OpInfo("index_reduce", variant="prod", cases=REDUCE_PROD,    accuracy="accumulated", oracle=numpy_index_reduce),

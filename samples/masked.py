@@ -1,5 +1,7 @@
 """The reductions, scans and normalisations of `torch.masked`, on dense tensors."""
 
+from typing import Any
+
 import torch
 
 from opinfo import BOOL, FLOATS, Case, OpInfo, T
@@ -7,8 +9,14 @@ from opinfo import BOOL, FLOATS, Case, OpInfo, T
 from ._dtypes import INEXACT, NUMBERS, REAL
 
 # Every row and column keeps two elements: what a slice with none reduces to is undefined.
-MASK = T(values=[[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]], dtype=torch.bool)
+KEPT = [[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]]
+MASK = T(values=KEPT, dtype=torch.bool)
 ANY_MASK = T(3, 4, dtype=torch.bool)
+# The masked-out elements of an output are undefined, so they are neither compared nor differentiated.
+WHERE_KEPT: dict[str, Any] = {
+    "invariants": lambda result, *_, mask, **__: result.masked_fill(~mask, 0),
+    "grad_of": lambda result: result * result.new_tensor(KEPT),
+}
 
 # fmt: off
 REDUCTION = [
@@ -44,12 +52,12 @@ RECORDS = [
     OpInfo("masked.std",         cases=MOMENT,     dtypes=NUMBERS, accuracy="accumulated"),
     OpInfo("masked.logsumexp",   cases=REDUCTION,  dtypes=NUMBERS, accuracy="accumulated"),
     OpInfo("masked.norm",        cases=NORM,       dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("masked.cumsum",      cases=SAME_SHAPE, dtypes=NUMBERS, accuracy="accumulated"),
-    OpInfo("masked.cumprod",     cases=SAME_SHAPE, dtypes=NUMBERS, accuracy="accumulated"),
-    OpInfo("masked.softmax",     cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated"),
-    OpInfo("masked.softmin",     cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated"),
-    OpInfo("masked.log_softmax", cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated"),
-    OpInfo("masked.normalize",   cases=NORMALIZE,  dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("masked.cumsum",      cases=SAME_SHAPE, dtypes=NUMBERS, accuracy="accumulated", **WHERE_KEPT),
+    OpInfo("masked.cumprod",     cases=SAME_SHAPE, dtypes=NUMBERS, accuracy="accumulated", **WHERE_KEPT),
+    OpInfo("masked.softmax",     cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated", **WHERE_KEPT),
+    OpInfo("masked.softmin",     cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated", **WHERE_KEPT),
+    OpInfo("masked.log_softmax", cases=SAME_SHAPE, dtypes=FLOATS, accuracy="accumulated", **WHERE_KEPT),
+    OpInfo("masked.normalize",   cases=NORMALIZE,  dtypes=INEXACT, accuracy="accumulated", **WHERE_KEPT),
     OpInfo("masked.amax",        cases=REDUCTION,  dtypes=REAL - BOOL),
     OpInfo("masked.amin",        cases=REDUCTION,  dtypes=REAL - BOOL),
     OpInfo("masked.argmax",      cases=REDUCTION,  dtypes=REAL - BOOL),

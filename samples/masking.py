@@ -1,5 +1,6 @@
 """Reading and writing where a mask is set."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 
 from opinfo import COMPLEX, FLOATS, Case, OpInfo, T
 
+from ._casts import storable
 from ._dtypes import TILED
 from ._indices import at, mask
 from ._moving import replaced
@@ -82,7 +84,7 @@ def numpy_masked_scatter(x: Any, mask: Any, source: Any) -> Any:
 
 # fmt: off
 RECORDS = [
-    OpInfo("masked_fill",    cases=MASKED_FILL,
+    OpInfo("masked_fill",    cases=MASKED_FILL,    defined=partial(storable, 2),
            signed_zeros=True, oracle=lambda x, mask, value: np.where(mask, np.array(value).astype(x.dtype), x)),
     OpInfo("masked_select",  cases=MASKED_SELECT,  signed_zeros=True, oracle=numpy_masked_select),
     OpInfo("masked_scatter", cases=MASKED_SCATTER, signed_zeros=True, oracle=numpy_masked_scatter),

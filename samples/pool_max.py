@@ -1,5 +1,6 @@
 """Max pooling: with a fixed window, adaptive and fractional; and its inverses."""
 
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -163,20 +164,37 @@ def maxima(rank: int, result: Any, x: torch.Tensor, *_: Any, **__: Any) -> tuple
     return values, x.flatten(-rank).gather(-1, indices.flatten(-rank))
 
 
+def windows(name: str, x: torch.Tensor, *args: Any, **options: Any) -> torch.Tensor:
+    """The places in each window. Pooling a coordinate gives the window's last, and pooling its negative the first."""
+    rank, steps = int(name[-2]), options.get("dilation", 1)
+    options = {key: value.double() if isinstance(value, torch.Tensor) else value for key, value in options.items()}
+    pool = partial(getattr(torch.nn.functional, name), **options | {"return_indices": False})
+    everywhere = torch.arange(x.numel(), dtype=torch.float64).view(x.shape)
+    places = pool(everywhere, *args)[..., None]
+    for dim, step in zip(range(-rank, 0), [steps] * rank if isinstance(steps, int) else steps, strict=True):
+        coordinate = everywhere // everywhere.stride(dim) % x.shape[dim]
+        span = (pool(coordinate, *args) + pool(-coordinate, *args))[..., None, None]
+        back = torch.arange(0, int(span.max()) + 1, step).minimum(span)
+        places = (places[..., None] - back * everywhere.stride(dim)).flatten(-2)
+    return places.long()
+
+
+def pooling(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS) -> OpInfo:
+    invariants, picks_from = partial(maxima, int(name[-2])), partial(windows, name)
+    return OpInfo(f"nn.functional.{name}", cases=cases, dtypes=dtypes, invariants=invariants, picks_from=picks_from)
+
+
 # fmt: off
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    OpInfo("nn.functional.max_pool1d",            cases=[row.only(FLOATS) for row in MAX_1D], dtypes=FLOATS,
-           invariants=partial(maxima, 1)),
-    OpInfo("nn.functional.max_pool2d",            cases=MAX_2D,        dtypes=REAL - BOOL,
-           invariants=partial(maxima, 2)),
-    OpInfo("nn.functional.max_pool3d",            cases=MAX_3D,        dtypes=REAL - BOOL,
-           invariants=partial(maxima, 3)),
-    OpInfo("nn.functional.adaptive_max_pool1d",   cases=ADAPTIVE_1D,   dtypes=FLOATS, invariants=partial(maxima, 1)),
-    OpInfo("nn.functional.adaptive_max_pool2d",   cases=ADAPTIVE_2D,   dtypes=FLOATS, invariants=partial(maxima, 2)),
-    OpInfo("nn.functional.adaptive_max_pool3d",   cases=ADAPTIVE_3D,   dtypes=FLOATS, invariants=partial(maxima, 3)),
-    OpInfo("nn.functional.fractional_max_pool2d", cases=FRACTIONAL_2D, dtypes=FLOATS, invariants=partial(maxima, 2)),
-    OpInfo("nn.functional.fractional_max_pool3d", cases=FRACTIONAL_3D, dtypes=FLOATS, invariants=partial(maxima, 3)),
+    pooling("max_pool1d",            [row.only(FLOATS) for row in MAX_1D]),
+    pooling("max_pool2d",            MAX_2D, REAL - BOOL),
+    pooling("max_pool3d",            MAX_3D, REAL - BOOL),
+    pooling("adaptive_max_pool1d",   ADAPTIVE_1D),
+    pooling("adaptive_max_pool2d",   ADAPTIVE_2D),
+    pooling("adaptive_max_pool3d",   ADAPTIVE_3D),
+    pooling("fractional_max_pool2d", FRACTIONAL_2D),
+    pooling("fractional_max_pool3d", FRACTIONAL_3D),
     OpInfo("nn.functional.max_unpool1d",          cases=UNPOOL_1D,     dtypes=FLOATS, signed_zeros=True),
     OpInfo("nn.functional.max_unpool2d",          cases=UNPOOL_2D,     dtypes=FLOATS, signed_zeros=True),
     OpInfo("nn.functional.max_unpool3d",          cases=UNPOOL_3D,     dtypes=FLOATS, signed_zeros=True),

@@ -22,6 +22,12 @@ def numpy_searchsorted(sequence: Any, x: Any, right: bool = False, **options: An
     return sequence.searchsorted(x, options.get("side", "right" if right else "left"), options.get("sorter"))
 
 
+def strictly_increasing(x: Any, boundaries: Any, **_: Any) -> dict[int, Any] | None:
+    """Other boundaries are undefined, and a narrow dtype has too few values for many."""
+    is_vector = isinstance(boundaries, torch.Tensor) and boundaries.dim() == 1
+    return None if is_vector and (boundaries[1:] == boundaries[:-1]).any() else {}
+
+
 def numpy_isin(x: Any, members: Any, assume_unique: bool = False, invert: bool = False) -> Any:
     return (np.asarray(x)[..., None] == np.ravel(members)).any(-1) != invert
 
@@ -36,6 +42,7 @@ def in_any_order(result: Any, x: torch.Tensor, **_: Any) -> tuple[torch.Tensor, 
 
 
 STEPS, PROBES = T(values=[1, 3, 3, 3, 5, 7]), T(values=[[0, 1, 2, 3], [4, 5, 7, 8]])
+EDGES = T(values=[1, 2, 3, 4, 5, 7])
 ORDER = T(values=[1, 3, 0, 2], dtype=torch.int64)
 RUNS = T(values=[[1, 1, 2, 1], [1, 1, 2, 1], [0, 0, 3, 0], [1, 1, 2, 1]])
 EVERYTHING = {"return_inverse": True, "return_counts": True}
@@ -66,12 +73,12 @@ SEARCHSORTED = [
 ]
 BUCKETIZE = [
     Case("vector",            T(37),               ascending(9)).exhaustive(),
-    Case("equal_left",        PROBES,              STEPS),
-    Case("equal_right",       PROBES,              STEPS, right=True),
+    Case("equal_left",        PROBES,              EDGES),
+    Case("equal_right",       PROBES,              EDGES, right=True),
     Case("4d_int32",          T(2, 3, 2, 5),       ascending(5), out_int32=True, right=True),
-    Case("number",            3,                   STEPS),
+    Case("number",            3,                   EDGES),
     Case("0d",                T(),                 ascending(1)),
-    Case("empty",             T(0, 3),             STEPS),
+    Case("empty",             T(0, 3),             EDGES),
     Case("no_boundaries",     T(3),                T(0)),
     Case("boundaries_1025",   T(67),               ascending(1025)),
     Case("2d_boundaries",     T(3),                ascending(2, 3)).raises(RuntimeError),
@@ -144,7 +151,8 @@ RECORDS = [
     OpInfo("searchsorted",               cases=[row.only(REAL - BOOL) for row in SEARCHSORTED], dtypes=REAL - BOOL,
            oracle=numpy_searchsorted),
     OpInfo("bucketize",                  cases=[row.only(REAL - BOOL) for row in BUCKETIZE], dtypes=REAL - BOOL,
-           oracle=lambda x, boundaries, **options: numpy_searchsorted(boundaries, x, **options)),
+           oracle=lambda x, boundaries, **options: numpy_searchsorted(boundaries, x, **options),
+           defined=strictly_increasing),
     OpInfo("unique",                     cases=DISTINCT,           dtypes=REAL, without=NO_GRADIENT),
     OpInfo("unique", variant="unsorted", cases=UNSORTED,           dtypes=REAL,
            invariants=in_any_order, without=NO_GRADIENT),

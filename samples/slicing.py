@@ -1,11 +1,13 @@
 """Taking one index or a range of a dimension, and writing one into a copy."""
 
+from functools import partial
 from typing import Any
 
 import torch
 
 from opinfo import Case, OpInfo, T
 
+from ._casts import storable
 from ._dtypes import TILED
 from ._indices import at
 from ._moving import along, replaced
@@ -126,8 +128,9 @@ RECORDS = [
     OpInfo("slice",          cases=SLICE + SLICE_EDGES,             signed_zeros=True,
            op=lambda *args, **kwargs: torch.ops.aten.slice.Tensor(*args, **kwargs), oracle=numpy_slice),
     OpInfo("slice_copy",     cases=SLICE,                           signed_zeros=True, oracle=numpy_slice),
-    OpInfo("select_scatter", cases=SELECT_SCATTER,
+    OpInfo("select_scatter", cases=SELECT_SCATTER, defined=partial(storable, 1),
            signed_zeros=True, oracle=lambda x, src, dim, index: replaced(x, along(x, dim, index), src)),
-    OpInfo("slice_scatter",  cases=SLICE_SCATTER,                   signed_zeros=True, oracle=numpy_slice_scatter),
+    OpInfo("slice_scatter",  cases=SLICE_SCATTER,                   signed_zeros=True, oracle=numpy_slice_scatter,
+           defined=partial(storable, 1)),
 ]
 # fmt: on

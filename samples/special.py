@@ -25,6 +25,11 @@ from ._unary import (
 POSITIVE = (0.05, 12)
 
 
+def above_the_poles(x: torch.Tensor, p: int) -> dict[int, torch.Tensor]:
+    """`mvlgamma` is undefined up to (p - 1) / 2. A negative element keeps its magnitude where that will do."""
+    return {0: x.abs().masked_fill(x.abs() <= (p - 1) / 2, p)}
+
+
 def each(function: Callable[[float], float]) -> Callable[[Any], Any]:
     """An oracle from a function of Python's `math`, which is too slow for long rows."""
     vectorized = np.frompyfunc(function, 1, 1)
@@ -184,7 +189,8 @@ GAMMA_FUNCTIONS = [
            inplace=torch.Tensor.polygamma_, without=HUGE_POLES),
     OpInfo("special.polygamma", cases=POLYGAMMA, dtypes=REAL, accuracy="elementwise",
            domain=POSITIVE, op=lambda x, n, **out: torch.special.polygamma(n, x, **out), without=HUGE_POLES),
-    OpInfo("mvlgamma",          cases=MVLGAMMA, dtypes=REAL - BOOL, accuracy="elementwise", domain=(1, 9)),
+    OpInfo("mvlgamma",          cases=MVLGAMMA, dtypes=REAL - BOOL, accuracy="elementwise", domain=(1, 9),
+           defined=above_the_poles),
     # These take exp(a log x - x - lgamma a), which multiplies the error of the exponent by its size.
     OpInfo("igamma",            cases=INCOMPLETE_GAMMA, dtypes=FLOATS, accuracy="elementwise",
            ulps=32, domain=POSITIVE),

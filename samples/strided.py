@@ -1,5 +1,6 @@
 """Views that set strides of their own: diagonals, sliding windows and `as_strided`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from opinfo import Case, OpInfo, T
 
+from ._casts import storable
 from ._moving import along
 
 AT_OFFSET = T(values=[*range(12)], offset=3)
@@ -111,7 +113,8 @@ RECORDS = [
     OpInfo("diagonal_copy",      cases=DIAGONAL,            signed_zeros=True, oracle=numpy_diagonal),
     OpInfo("linalg.diagonal",    cases=DIAGONAL,
            signed_zeros=True, oracle=lambda x, offset=0, dim1=-2, dim2=-1: x.diagonal(offset, dim1, dim2)),
-    OpInfo("diagonal_scatter",   cases=DIAGONAL_SCATTER,    signed_zeros=True, oracle=numpy_diagonal_scatter),
+    OpInfo("diagonal_scatter",   cases=DIAGONAL_SCATTER,    signed_zeros=True, oracle=numpy_diagonal_scatter,
+           defined=partial(storable, 1)),
     OpInfo("unfold",             cases=UNFOLD,              signed_zeros=True, oracle=numpy_unfold),
     OpInfo("unfold_copy",        cases=UNFOLD,              signed_zeros=True, oracle=numpy_unfold),
     OpInfo("as_strided",         cases=AS_STRIDED,
@@ -120,6 +123,7 @@ RECORDS = [
     OpInfo("as_strided_copy",    cases=AS_STRIDED,
            signed_zeros=True, oracle=numpy_as_strided, without=STORAGE),
     OpInfo("as_strided_scatter", cases=AS_STRIDED_SCATTER,
-           signed_zeros=True, oracle=numpy_as_strided_scatter, without=STORAGE),
+           signed_zeros=True, oracle=numpy_as_strided_scatter, without=STORAGE,
+           defined=partial(storable, 1)),
 ]
 # fmt: on

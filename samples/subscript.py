@@ -1,5 +1,6 @@
 """`x[key]`, `x[key] = value`, and `index_put`, which the latter calls."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 
 from opinfo import Case, OpInfo, T
 
+from ._casts import storable
 from ._dtypes import TILED
 from ._indices import at, distinct, index, mask
 from ._moving import replaced
@@ -73,7 +75,7 @@ SETITEM = [
     Case("0d",               T(),                 ..., T()),
     Case("empty_slice",      T(5, 3),             slice(4, 2), T(3)),
     Case("rows",             T(5, 7),             at([3, -1, 0]), T(3, 7)),
-    Case("rows_number",      T(5, 7),             [3, 0, 3], 1),
+    Case("rows_number",      T(5, 7),             [3, 0, 4], 1),
     Case("value_on_cpu",     T(5, 7),             (EACH, at([6, 1], on_cpu=True)), T(on_cpu=True, grad=False)),
     Case("indices_apart",    T(3, 2, 5),          (at([2, 0, 2]), EACH, at([1, 4, -2], torch.int32)), T(3, 2)),
     Case("slice_and_index",  T(5, 7),             (slice(1, None, 2), at([5, 0, 2])), T(2, 1)),
@@ -89,7 +91,7 @@ INDEX_PUT = [
     Case("rows",             T(5, 7),          (distinct(3, below=5),),                 T(3, 7)).exhaustive(),
     Case("negative_pair",    T(5, 7),          (at([-1, 0, 2]), at([3, -7, 3])),        T(3)),
     Case("broadcast_pair",   T(5, 7, 2),       (at([[4], [1]]), at([6, 0, 2])),         T(3, 1)),
-    Case("0d_value",         T(5, 3),          (index(7, below=5),),                    T(grad=False)),
+    Case("0d_value",         T(5, 3),          (distinct(3, below=5),),                 T(grad=False)),
     Case("0d_index",         T(5, 3),          (at(3),),                                T(3)),
     Case("int32_index",      T(7),             (distinct(5, below=7, dtype=torch.int32),), T(5)),
     Case("index_on_cpu",     T(5, 3),          (at([4, 1], on_cpu=True),),              T(2, 3)),
@@ -138,7 +140,7 @@ def numpy_accumulate(x: Any, indices: Any, values: Any, accumulate: bool) -> Any
 RECORDS = [
     OpInfo("__getitem__", cases=GETITEM,    signed_zeros=True, oracle=lambda x, key: x[key]),
     OpInfo("__setitem__", cases=SETITEM,    signed_zeros=True, op=lambda x, key, value: assigned(x.clone(), key, value),
-           inplace=assigned, oracle=replaced),
+           inplace=assigned, oracle=replaced, defined=partial(storable, 2)),
     OpInfo("index_put",   cases=INDEX_PUT,  signed_zeros=True, oracle=replaced),
     OpInfo("index_put", variant="accumulate", cases=ACCUMULATE, accuracy="accumulated", oracle=numpy_accumulate),
 ]
