@@ -45,6 +45,7 @@ class Ties:
             if (groups[self._elements] == first[self._outputs]).all():
                 return groups
             np.minimum.at(groups, self._elements, first[self._outputs])
+            groups = groups[groups]  # so that a long chain of windows takes few rounds
 
     def nearest(self, actual: torch.Tensor) -> Expected:
         """The right gradient that is most like this one: each element within its bounds, and each group's sum kept."""
