@@ -37,7 +37,7 @@ def case_source(case: Case, write: Writer = literal) -> str:
         text += f".only({dtypes_source(case.dtypes)})"
     if case.error:
         text += f".raises({case.error[0].__name__})"
-    return text + ".exhaustive()" * case.is_exhaustive + ".large()" * case.is_large
+    return text + ".exhaustive()" * case.is_exhaustive + ".large()" * case.is_large + ".once()" * case.is_once
 
 
 def dtypes_source(chosen: Collection[torch.dtype]) -> str:
