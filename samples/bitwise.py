@@ -47,7 +47,7 @@ SHIFTS = [
     Case("up_to_63",          T(64),          T(values=list(range(64)))).only(torch.int64),
     Case("scalar_past_32",    T(19),          35).only(torch.int64),
     # Past the width of the input, but not of the promoted type, where it would be undefined.
-    Case("past_the_width",    T(5, 1),        T(values=[8, 9, 16, 31, 32, 33, 63], dtype=torch.int64)),
+    Case("past_the_width",    T(5, 1),        T(values=[8, 9, 16, 31, 32, 33, 63], dtype=torch.int64)).only(INTS),
     Case("mismatched",        T(2, 3),        count(2)).raises(RuntimeError),
 ]
 REFLECTED = [

@@ -170,7 +170,7 @@ def windows(name: str, x: torch.Tensor, *args: Any, **options: Any) -> torch.Ten
     options = {key: value.double() if isinstance(value, torch.Tensor) else value for key, value in options.items()}
     pool = partial(getattr(torch.nn.functional, name), **options | {"return_indices": False})
     everywhere = torch.arange(x.numel(), dtype=torch.float64).view(x.shape)
-    places = pool(everywhere, *args)[..., None]
+    places: torch.Tensor = pool(everywhere, *args)[..., None]
     for dim, step in zip(range(-rank, 0), [steps] * rank if isinstance(steps, int) else steps, strict=True):
         coordinate = everywhere // everywhere.stride(dim) % x.shape[dim]
         span = (pool(coordinate, *args) + pool(-coordinate, *args))[..., None, None]

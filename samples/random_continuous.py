@@ -96,7 +96,7 @@ EXPONENTIAL = [
     Case("far_8193",      into(8193),          0.01),
     Case("empty",         into(0, 3),          0.01),
     Case("high_rate",     into(1025),          20),
-    Case("many_draws",    into(MANY),          0.5).once(),
+    Case("many_draws",    into(VERY_MANY),     0.5).once(),
     Case("zero_rate",     into(7),             0).raises(RuntimeError),
     Case("negative_rate", into(7),             -1).raises(RuntimeError),
 ]
@@ -156,7 +156,9 @@ def is_standard_normal(result: torch.Tensor, *_: Any, **__: Any) -> None:
 
 def is_exponential(result: torch.Tensor, _: Any, lambd: float = 1) -> None:
     assert (array(result) >= 0).all(), "an element is negative or NaN"
-    assert_continuous(result, lambda x: -np.expm1(-lambd * x), 1 / lambd)
+    # Kernels keep clear of 0 by raising the smallest draws, at most to the dtype's epsilon.
+    is_raised = array(result) * lambd <= torch.finfo(result.dtype).eps
+    assert_continuous(result, lambda x: -np.expm1(-lambd * x), 1 / lambd, is_raised / lambd)
 
 
 def is_cauchy(result: torch.Tensor, _: Any, median: float = 0, sigma: float = 1) -> None:

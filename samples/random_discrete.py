@@ -214,7 +214,7 @@ def some_leave_an_element_in_place(results: Any, n: int, **_: Any) -> None:
     for result in results:
         is_permutation(result, n)
     deranged = int((torch.stack(results) != torch.arange(n)).all(1).sum())
-    assert_shares(deranged, deranged, len(results), round(math.factorial(n) / math.e) / math.factorial(n))
+    assert_shares(deranged, deranged, len(results), sum((-1) ** k / math.factorial(k) for k in range(n + 1)))
 
 
 def is_bernoulli(result: torch.Tensor, chance: Any = 0.5) -> None:

@@ -34,7 +34,9 @@ class Gradient:
         if not self.expected.inputs.record.picks_from or not actual.bits:
             return None
         if actual.bits not in self._nearest:
-            if actual.bits == bits(self.expected.cpu.leaves[0]) or not self._ties:
+            if actual.bits == bits(self.expected.cpu.leaves[0]):
+                return self.expected
+            if not self._ties:
                 return None
             self._nearest[actual.bits] = self._ties.nearest(actual.tensor())
         return self._nearest[actual.bits]
