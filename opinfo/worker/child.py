@@ -49,7 +49,7 @@ class _ImportsAreProgress:
 def main(setup: Setup, progress: Progress, pipe: Connection, folder: str) -> None:
     """Sends the environment, then for each job its tallies and `JobDone`; or the exception that ends the process."""
     _detach(folder)
-    sys.meta_path.insert(0, _ImportsAreProgress(progress))  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _ImportsAreProgress(progress))
     # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
     torch.set_num_threads(1)
     gc.set_threshold(20_000)  # samples make many objects and few cycles
