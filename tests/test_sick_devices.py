@@ -4,7 +4,7 @@ import os
 import textwrap
 
 import pytest
-from helpers import NEG_TABLE, verdicts
+from helpers import NEG_TABLE, neg_backend, verdicts
 
 from opinfo import adapters
 from opinfo.errors import BadInput
@@ -194,6 +194,13 @@ def test_a_backend_that_always_crashes_is_given_up(sick, when):
     assert len(found) > 6 and sick.starts < 25
     assert {verdict.status for verdict in found} == {"failed"}
     assert "SIGABRT" in found[-1].problems[0] and "bad driver" in found[-1].problems[0]
+
+
+def test_a_run_with_no_backend_left_ends(folder):
+    folder.write("toy.py", neg_backend("os.abort()", when="True"))
+    done = folder.opinfo("run", "--backend=toy.py", "--op=cos*", "--op=sin*")
+    assert done.returncode == 1 and " 2 failed in " in done.stdout, done.stdout
+    assert "no backend is left to check" in done.stdout and "SIGABRT" in done.stdout
 
 
 def test_a_device_that_a_new_process_does_not_mend_is_given_up(sick):

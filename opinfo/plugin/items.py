@@ -39,6 +39,11 @@ class OpTest(pytest.Item):
             suite.running[self.test.backend].worker.on_failure = stop  # type: ignore[union-attr]
         verdict = suite.run(self.test)
         self.verdict_json = verdict.to_json()
+        # Thousands of tests that only repeat the cause would take a minute to report.
+        is_hopeless = all(running.worker.why_lost for running in suite.running.values())
+        if is_hopeless and all(isinstance(item, OpTest) for item in self.session.items):
+            why = str(suite.running[self.test.backend].worker.why_lost).partition("\n")[0]
+            self.session.shouldfail = f"no backend is left to check, since {why}"
         match verdict.status:
             case "failed":
                 raise SamplesFailed(explain.failed(verdict, in_full=self.config.get_verbosity() > 0))

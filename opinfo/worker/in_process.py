@@ -13,6 +13,8 @@ from opinfo.worker.progress import Progress
 class InProcess:
     """Has a `Pool`'s members. A crash ends the run."""
 
+    why_lost = None
+
     def __init__(self, setup: Setup) -> None:
         self.progress = Progress()
         self._host = Host(setup, self.progress, is_replaceable=False)

@@ -20,6 +20,11 @@ class Pool:
         self.environment = self.workers[0].environment
         self.progress = self.workers[0].progress  # of the worker that is being waited for
 
+    @property
+    def why_lost(self) -> str | None:
+        """Why the backend has been given up, if it has."""
+        return next(filter(None, (worker.why_lost for worker in self.workers)), None)
+
     def run(self, job: Job) -> Tally:
         total = Tally()
         try:

@@ -131,6 +131,10 @@ class Worker:
 
     # Running a job.
 
+    @property
+    def why_lost(self) -> str | None:
+        return self._patience.why_lost
+
     def begin(self, job: Job) -> None:
         """`collect` must follow."""
         self._job, self.progress.has_passed = job, False
@@ -142,13 +146,13 @@ class Worker:
             self._pipe.send(request)
 
     def collect(self) -> Tally:
-        if why := self._patience.why_lost:
+        if why := self.why_lost:
             return Tally(problems=[f"not run, since {why}"])
         recovery = Recovery(self._job, self._backend.is_reference)
         while not self._advance(recovery):
             pass
         self._patience.note(recovery)
-        if self._patience.why_lost:
+        if self.why_lost:
             self.stop()
         return recovery.total
 
