@@ -14,16 +14,18 @@ import torch
 from opinfo.compare.budget import Budget, to_array
 from opinfo.operands.values import Array
 
+Sensitivities = Callable[[], Iterator[Array]]
+
 _MOST_ELEMENTS = 4096
 # In epsilons. A factor that all elements share, rounded once, is off by this much at most.
 _SHARED_ROUNDING = 0.5
 # In epsilons, the root mean square of one rounding to nearest.
 _ROUNDING_NOISE = 0.21
+# What a kernel may add to that by rounding scalars and wider operands to its dtype.
+_ROUNDED_INPUTS = 1
 _STANDARD_ERRORS = 5
-_LEAST_FOR_BIAS = 5
+_FEW, _SEVERAL, _MANY = 5, 16, 128
 _LEAST_FOR_DIRECTION = 32
-_LEAST_FOR_NOISE = 16
-_MANY = 128
 # How many times the noise of rounding the inputs or the result, or the CPU's own, a sum may have.
 _NOISE_FACTOR = 2.25
 # Of a sensitivity, which is drawn with larger steps, about what one rounding of the inputs gives.
@@ -40,7 +42,7 @@ class Shared(NamedTuple):
 
 
 def shared_error(
-    budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Callable[[], Iterator[Array]]
+    budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Sensitivities, rounds_inputs: bool
 ) -> Shared | None:
     step = actual.size // _MOST_ELEMENTS | 1
     truth, sampled, cpu = (each.ravel()[::step] for each in (budget.truth, actual, budget.on_cpu))
@@ -54,9 +56,11 @@ def shared_error(
         return _Elements(budget, actual, dtype, step * usable[np.unique(np.abs(values), return_index=True)[1]])
 
     apart = one_for_each(_rounded(truth[usable], dtype))
-    found = apart.bias() or one_for_each(truth[usable]).direction()
+    if (found := apart.bias(sensitivities, rounds_inputs)) or rounds_inputs:
+        return found
+    found = one_for_each(truth[usable]).direction()
     # A few elements of a short formula can be noisy by chance.
-    is_telling = len(apart.places) >= _LEAST_FOR_NOISE or budget.rule.terms >= _MANY
+    is_telling = len(apart.places) >= _SEVERAL or budget.rule.terms >= _MANY
     return found or (apart.noise(sensitivities) if budget.rule.terms and is_telling else None)
 
 
@@ -68,7 +72,7 @@ class _Elements:
     """Some finite, normal elements of an output."""
 
     def __init__(self, budget: Budget, actual: Array, dtype: torch.dtype, places: Array) -> None:
-        self.places, self._eps = places, torch.finfo(dtype).eps
+        self.places, self._eps, self._is_gradient = places, torch.finfo(dtype).eps, budget.rule.is_gradient
         self._truth, self._actual, self._cpu = (each.flat[places] for each in (budget.truth, actual, budget.on_cpu))
         self._rounded = _rounded(self._truth, dtype)
         self._scale = np.abs(self._truth) + np.broadcast_to(budget.floor(), budget.truth.shape).flat[self.places]
@@ -83,19 +87,28 @@ class _Elements:
         allowed = min(limit * self._eps * self._scale[worst], 0.99 * error)
         return Shared(what, float(size), float(limit), len(self.places), int(self.places[worst]), float(allowed))
 
-    def bias(self) -> Shared | None:
+    def bias(self, sensitivities: Sensitivities, rounds_inputs: bool) -> Shared | None:
         """The relative error that fits all elements best, beside the correctly rounded result."""
-        if (count := len(self.places)) < _LEAST_FOR_BIAS:
-            return None
-        weights = np.abs(self._truth) / self._scale
+        count, weights = len(self.places), np.abs(self._truth) / self._scale
         total = weights @ weights
         errors, on_cpu = (self._in_epsilons(each, self._rounded) for each in (self._actual, self._cpu))
-        bias = weights @ errors / total
-        spread = max(math.sqrt(np.sum((errors - bias * weights) ** 2) / (count - 1)), _ROUNDING_NOISE * weights.mean())
-        # Few elements say little about their own spread.
-        doubt = _STANDARD_ERRORS * (1 + 8 / count) * spread / math.sqrt(total)
-        limit = _SHARED_ROUNDING + 2 * abs(weights @ on_cpu / total) + doubt
-        return self._found("bias", bias, limit, errors * np.sign(bias)) if abs(bias) > limit else None
+        bias, of_cpu = weights @ errors / total, abs(weights @ on_cpu / total)
+        side, limit = np.sign(bias), _SHARED_ROUNDING + 2 * of_cpu
+        if count < _FEW:
+            if not self._is_gradient or of_cpu > 0:
+                return None
+            limit, rounds_inputs = limit + _ROUNDED_INPUTS, True
+        elif count >= _SEVERAL and ((errors - on_cpu) * side > 0).all():
+            # A shared rounding moves only some elements to their neighbours, so if all have moved, that is no chance.
+            limit -= of_cpu
+        else:
+            spread = math.sqrt(np.sum((errors - bias * weights) ** 2) / (count - 1))
+            # Few elements say little about their own spread.
+            limit += _STANDARD_ERRORS * (1 + 8 / count) * max(spread, _ROUNDING_NOISE * weights.mean()) / total**0.5
+        if rounds_inputs and abs(bias) > limit:
+            *_, sensitivity = 0 * self._scale, *(each.flat[self.places] for each in sensitivities())
+            limit += _ROUNDED_INPUTS + _SHARED_ROUNDING * weights @ (sensitivity / self._scale) / total
+        return self._found("bias", bias, limit, errors * side) if abs(bias) > limit else None
 
     def direction(self) -> Shared | None:
         """Whether every element is the truth's neighbour on one side, where the nearest would be on either."""
@@ -112,7 +125,7 @@ class _Elements:
                     return self._found("direction", errors.max(), 0.5, errors)
         return None
 
-    def noise(self, sensitivities: Callable[[], Iterator[Array]]) -> Shared | None:
+    def noise(self, sensitivities: Sensitivities) -> Shared | None:
         """Adding up in the half dtype, or losing a term, leaves more than rounding the inputs and the result would."""
         errors = self._in_epsilons(self._actual, self._truth)
         size, factor = _rms(errors), _NOISE_FACTOR * (1 + 2 / math.sqrt(len(errors)))

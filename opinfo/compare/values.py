@@ -165,9 +165,10 @@ def _measure(expected: Expected, output: int, leaf: torch.Tensor, actual: Array,
 def _shared(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, subject: Subject) -> SharedError | None:
     budget = expected.budgets[output]
     # The limits grow with the CPU's own error, so its very result is always within them.
-    if not budget or bits(leaf) == bits(expected.cpu.leaves[output]) or expected.may_round_inputs:
+    if not budget or bits(leaf) == bits(expected.cpu.leaves[output]):
         return None
-    if not (found := shared_error(budget, actual, leaf.dtype, partial(expected.conditioning_of, output))):
+    sensitivities = partial(expected.conditioning_of, output)
+    if not (found := shared_error(budget, actual, leaf.dtype, sensitivities, expected.may_round_inputs)):
         return None
     at, right = tuple(map(int, np.unravel_index(found.worst, actual.shape))), budget.truth
     element = Element(at, right[at].item(), actual[at].item(), found.allowed)
