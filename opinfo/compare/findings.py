@@ -163,20 +163,20 @@ class WrongValues(Finding):
 
 @dataclass(frozen=True)
 class SharedError(WrongValues):
-    """`count` elements were weighed, and `first` holds the one that shows it best."""
+    """`first` holds the element that shows it best."""
 
     what: Literal["bias", "noise", "direction"]
     size: float  # in epsilons of the dtype
     limit: float
 
     def describe(self) -> str:
-        size, limit = f"{abs(self.size):.2g} ULPs", f"(allowed {self.limit:.2g})"
+        size, limit = f"{abs(self.size):.2g} epsilons", f"(allowed {self.limit:.2g})"
         detail = {
             "bias": f"too {'large' if self.size > 0 else 'small'} by {size} on average {limit}",
             "noise": f"a root mean square error of {size} {limit}, as when terms are lost or added in half precision",
             "direction": "all rounded in one direction, and not to nearest",
         }[self.what]
-        return f"{self.subject}{self.count} of {self.total} elements differ as a whole: {detail}\n  {self.first[0]}"
+        return f"{self.subject}the elements differ as a whole: {detail}\n  {self.first[0]}"
 
 
 @dataclass(frozen=True)

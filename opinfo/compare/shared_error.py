@@ -36,7 +36,6 @@ class Shared(NamedTuple):
     what: Literal["bias", "noise", "direction"]
     size: float  # in epsilons
     limit: float
-    weighed: int  # how many elements
     worst: int  # the flat index of the element that shows it best
     allowed: float  # the limit, as an error of that element
 
@@ -85,7 +84,7 @@ class _Elements:
         worst = int(badness.argmax())
         error = abs(self._actual[worst] - self._truth[worst])
         allowed = min(limit * self._eps * self._scale[worst], 0.99 * error)
-        return Shared(what, float(size), float(limit), len(self.places), int(self.places[worst]), float(allowed))
+        return Shared(what, float(size), float(limit), int(self.places[worst]), float(allowed))
 
     def bias(self, sensitivities: Sensitivities, rounds_inputs: bool) -> Shared | None:
         """The relative error that fits all elements best, beside the correctly rounded result."""

@@ -173,7 +173,7 @@ def _shared(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, 
     at, right = tuple(map(int, np.unravel_index(found.worst, actual.shape))), budget.truth
     element = Element(at, right[at].item(), actual[at].item(), found.allowed)
     off_by = _off_by(np.asarray(np.isfinite(actual - right) & (np.abs(right) >= budget.underflow)), right, actual)
-    facts = found.weighed, actual.size, (), (element,), False, found.what, found.size, found.limit
+    facts = actual.size, actual.size, (), (element,), False, found.what, found.size, found.limit
     return SharedError(subject, *facts, stage=subject.stage, off_by=off_by)
 
 
