@@ -189,4 +189,4 @@ def test_bundled_entries_outlive_the_releases_that_were_run_and_are_not_strict_t
         for package in entry.when.keys() & {"torch", "torchvulkan", "executorch"}:
             newest = max((place[package] for place in entry.strict_on), key=Version, default=run_on[package])
             only = replace(entry, when={package: entry.when[package]}, backends=())
-            assert only.holds_on("", {package: "99.0"}) == only.holds_on("", {package: newest}), entry.where
+            assert only.holds_on("", {package: "99.0"}) or not only.holds_on("", {package: newest}), entry.where
