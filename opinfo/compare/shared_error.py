@@ -25,7 +25,7 @@ _ROUNDING_NOISE = 0.21
 _ROUNDED_INPUTS = 1
 _STANDARD_ERRORS = 5
 _FEW, _SEVERAL, _MANY = 5, 16, 128
-_LEAST_FOR_DIRECTION = 32
+_LEAST_FOR_DIRECTION = 48
 # How many times the noise of rounding the inputs or the result, or the CPU's own, a sum may have.
 _NOISE_FACTOR = 2.25
 # Of a sensitivity, which is drawn with larger steps, about what one rounding of the inputs gives.
@@ -43,6 +43,8 @@ class Shared(NamedTuple):
 def shared_error(
     budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Sensitivities, rounds_inputs: bool
 ) -> Shared | None:
+    if budget.rule.repeats:  # equal terms share their roundings, and may cancel exactly
+        return None
     step = actual.size // _MOST_ELEMENTS | 1
     truth, sampled, cpu = (each.ravel()[::step] for each in (budget.truth, actual, budget.on_cpu))
     is_normal = (np.abs(truth) >= budget.underflow * 4) & (np.abs(truth) < torch.finfo(dtype).max / 2)
