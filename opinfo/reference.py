@@ -89,6 +89,10 @@ def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent
     if keep is Keep.IF_REFUSED:
         return Absent(Why.NO_SUCH_CALL, "the CPU sees no mistake in it")
     if case.error:
+        # A later release may have learnt to take the call. An earlier one lacks a check, which is the CPU's fault.
+        release = setting.table.other_torch
+        if release and (torch.__version__ > release or not setting.backend.is_reference):
+            return Absent(Why.NO_REFERENCE, f"written for torch {release}, which refuses it")
         return Reference(setting, inputs)
     # An oracle is written for operands of one dtype, which a case derived for one operand no longer has.
     expected = expected_of(inputs, partial(inputs.evaluate, function), result, ask_oracle=case.id.operand is None)

@@ -118,7 +118,8 @@ SIGNS = [
     OpInfo("signbit",       cases=UNARY_TO_5D,                             dtypes=REAL, oracle=np.signbit),
     OpInfo("conj_physical", cases=UNARY_TO_5D,                             signed_zeros=True, oracle=np.conj),
     OpInfo("angle",         cases=[row.only(REAL) for row in UNARY_TO_4D], dtypes=REAL, accuracy="elementwise",
-           oracle=lambda x: np.where(np.isnan(x), x, np.pi * (x < 0))),
+           oracle=lambda x: np.where(np.isnan(x), x, np.pi * (x < 0)),
+           defined=lambda x: {0: x.masked_fill(x == 0, 0)}),  # for -0.0, torch 2.14 gives 0 and torch 2.16 gives pi
 
     OpInfo("abs", variant="complex",   cases=COMPLEX_SHAPES, dtypes=COMPLEX, accuracy="elementwise",
            operator=abs, oracle=np.abs),

@@ -120,7 +120,7 @@ def test_every_value_is_all_but_other_nans_and_float32s_subnormals():
 def judged(truth, actual):
     rule = Rule(actual.dtype, 8, 0, repeats=False, cancels=False, may_overflow=False, is_gradient=False)
     budget = Budget(truth.numpy(), rule, truth.to(actual.dtype), [])
-    found = shared_error(budget, to_array(actual), actual.dtype, lambda: iter(()), rounds_inputs=False)
+    found = shared_error(budget, to_array(actual), actual.dtype, lambda: iter(()), rounds_inputs=False, is_sum=False)
     return found and found.what
 
 

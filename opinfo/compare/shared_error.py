@@ -41,7 +41,7 @@ class Shared(NamedTuple):
 
 
 def shared_error(
-    budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Sensitivities, rounds_inputs: bool
+    budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Sensitivities, rounds_inputs: bool, is_sum: bool
 ) -> Shared | None:
     if budget.rule.repeats:  # equal terms share their roundings, and may cancel exactly
         return None
@@ -62,7 +62,7 @@ def shared_error(
     found = one_for_each(truth[usable]).direction()
     # A few elements of a short formula can be noisy by chance.
     is_telling = len(apart.places) >= _SEVERAL or budget.rule.terms >= _MANY
-    return found or (apart.noise(sensitivities) if budget.rule.terms and is_telling else None)
+    return found or (apart.noise(sensitivities) if is_sum and is_telling else None)
 
 
 def _rounded(values: Array, dtype: torch.dtype) -> Array:
@@ -114,7 +114,8 @@ class _Elements:
     def direction(self) -> Shared | None:
         """Whether every element is the truth's neighbour on one side, where the nearest would be on either."""
         truth, actual = self._truth, self._actual
-        spacing = self._eps * np.exp2(np.floor(np.log2(np.abs(truth))))
+        _, exponents = np.frexp(truth)
+        spacing = np.ldexp(self._eps / 2, exponents)
         # Float32's own error could put a truth that is nearly representable on the other side.
         is_clear = np.abs(truth - self._rounded) > spacing / 16
         for side in (np.sign(truth), np.ones_like(truth)):
@@ -130,6 +131,7 @@ class _Elements:
         """Adding up in the half dtype, or losing a term, leaves more than rounding the inputs and the result would."""
         errors = self._in_epsilons(self._actual, self._truth)
         size, factor = _rms(errors), _NOISE_FACTOR * (1 + 2 / math.sqrt(len(errors)))
+        factor *= 2 if self._is_gradient else 1  # torch's backward formulas take several steps in the half dtype
         of_result = _ROUNDING_NOISE * _rms(self._truth / self._scale)
         on_cpu = _rms(self._in_epsilons(self._cpu, self._truth))
         if on_cpu > factor * of_result:  # the formula itself magnifies roundings, by a different luck each time

@@ -121,7 +121,8 @@ def _compare_leaf(
         if bound and wrong.any() and not (wrong := np.asarray(wrong & ~(np.abs(actual - right) <= bound))).any():
             return Comparison(is_coarse=True)
     if wrong is None or not wrong.any():
-        shared = _shared(expected, output, leaf, actual, subject) if leaf.dtype in HALVES else None
+        is_judged_whole = leaf.dtype in HALVES and not latitude.may_share_error
+        shared = _shared(expected, output, leaf, actual, subject) if is_judged_whole else None
         if not shared or latitude.tolerates(actual, right).all():
             return Comparison((), ulps)
         return Comparison(is_coarse=True) if finite(np.abs(actual - right)).max() <= bound else Comparison((shared,))
@@ -168,7 +169,8 @@ def _shared(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, 
     if not budget or bits(leaf) == bits(expected.cpu.leaves[output]):
         return None
     sensitivities = partial(expected.conditioning_of, output)
-    if not (found := shared_error(budget, actual, leaf.dtype, sensitivities, expected.may_round_inputs)):
+    is_sum = expected.inputs.record.accuracy == "accumulated"
+    if not (found := shared_error(budget, actual, leaf.dtype, sensitivities, expected.may_round_inputs, is_sum)):
         return None
     at, right = tuple(map(int, np.unravel_index(found.worst, actual.shape))), budget.truth
     element = Element(at, right[at].item(), actual[at].item(), found.allowed)

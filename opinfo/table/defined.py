@@ -43,4 +43,7 @@ def _by_key(args: Sequence[Any], kwargs: dict[str, Any]) -> dict[Any, Any]:
 def _is_same(new: Any, old: Any) -> bool:
     if new is old or not isinstance(old, torch.Tensor):
         return new is old or bool(new == old)
-    return new.shape == old.shape and bool(((new == old) | (new.isnan() & old.isnan())).all())
+    if new.shape != old.shape:
+        return False
+    is_equal = (new == old) & (new.signbit() == old.signbit()) if old.is_floating_point() else new == old
+    return bool((is_equal | (new.isnan() & old.isnan())).all())
