@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Not the newest, since torchvulkan has no build for it.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 

@@ -23,7 +23,7 @@ class Vulkan(Backend):
         try:
             import torchvulkan
         except (ImportError, RuntimeError) as error:
-            raise Unavailable(f"{error}; `pip install torchvulkan`, which needs torch 2.10 or later") from error
+            raise Unavailable(f"{error}; `pip install torchvulkan`, whose 0.2.1 is built for torch 2.13") from error
         if not torchvulkan.is_available():
             raise Unavailable("no Vulkan driver was found; on Debian, install mesa-vulkan-drivers and libvulkan1")
 

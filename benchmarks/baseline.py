@@ -15,7 +15,7 @@ done: list[None] = []
 atexit.register(lambda: print(len(done), "samples compared"))
 
 
-class TestOpDb(common_utils.TestCase):
+class TestOpDb(common_utils.TestCase):  # type: ignore[misc]
     @common_device_type.ops(OPERATORS)  # type: ignore[untyped-decorator]
     def test_twice(self, device: str, dtype: Any, op: Any) -> None:
         for sample in op.sample_inputs(device, dtype):

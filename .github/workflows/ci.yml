@@ -24,7 +24,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11", cache: pip }
+        with: { python-version-file: .python-version, cache: pip }
       - run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers libvulkan1
       - run: make lint # which also makes .venv
       - run: .venv/bin/pytest tests --ignore=tests/test_ops.py -n auto
@@ -34,7 +34,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11" }
+        with: { python-version-file: .python-version }
       - run: pip install . torch==2.13.0
       - run: opinfo run --backend=cpu --backend=meta --op=flip --op=roll --op=tril --op=neg --results=results.jsonl
       - run: opinfo report results.jsonl -o report.html
@@ -50,6 +50,7 @@ jobs:
         include:
           - { name: cpu, backend: cpu, shard: 1, shards: 2, install: torch==2.13.0 }
           - { name: cpu, backend: cpu, shard: 2, shards: 2, install: torch==2.13.0 }
+          - { name: cpu-newest, backend: cpu, shard: 1, shards: 1, install: torch==2.16.0, python: "3.15" }
           - { name: vulkan, backend: vulkan, shard: 1, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
           - { name: vulkan, backend: vulkan, shard: 2, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
           - { name: vulkan, backend: vulkan, shard: 3, shards: 4, install: torch==2.13.0 torchvulkan==0.2.1 }
@@ -64,6 +65,7 @@ jobs:
             backend: cpu
             shard: 1
             shards: 1
+            python: "3.11"
             install: torch==2.0.0 numpy<2
             select: --op=expand --op=flip --op=roll --op=tril --op=neg --op=cos
     env:
@@ -73,7 +75,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11" }
+        with: { python-version: "${{ matrix.python }}", python-version-file: .python-version }
       - if: matrix.backend == 'vulkan'
         run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers libvulkan1
       - name: Install
@@ -102,7 +104,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11" }
+        with: { python-version-file: .python-version }
       - run: pip install --no-deps . packaging # reading results needs no torch
       - uses: actions/download-artifact@v7
         with: { pattern: results-*, path: results, merge-multiple: true }

@@ -85,9 +85,10 @@ def _floats(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed: 
         case "wide":
             info = torch.finfo(dtype)
             smallest, largest = math.log2(info.tiny), math.log2(info.max) - 1
-            return _draw(np.array([1, -1]), ranks, seed) * np.exp2(smallest + ranks / len(ranks) * (largest - smallest))
+            sizes: Array = np.exp2(smallest + ranks / len(ranks) * (largest - smallest))
+            return _draw(np.array([1, -1]), ranks, seed) * sizes
         case "signs":
-            return np.where(values < (low + high) / 2, -1.0, 1.0)
+            return np.asarray(np.where(values < (low + high) / 2, -1.0, 1.0))
         case "first" | "last":
             return _dominated_by_ends(values, operand.shape, operand.value_kind == "last")
         case "scaled":
@@ -104,7 +105,8 @@ def _dominated_by_ends(values: Array, shape: tuple[int, ...], is_last_highest: b
     inner = math.prod(shape[shape.index(length) + 1 :]) if shape else 1
     position = np.arange(len(values)) // inner % length
     highest, lowest = (length - 1, 0) if is_last_highest else (0, length - 1)
-    return np.select([position == highest, position == lowest], [values / 8 + 9, values / 8 - 7], values / 32)
+    ends = [position == highest, position == lowest]
+    return np.asarray(np.select(ends, [values / 8 + 9, values / 8 - 7], values / 32))
 
 
 @cache
@@ -136,7 +138,7 @@ def _integers(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed
     low = min(max(low, least), most - 1)
     span = max(min(high, most) - low, 1)
     whole = ranks.astype(np.int64)
-    steps = (whole * (span / count)).astype(np.int64) + ((ranks - whole) * (span // count)).astype(np.int64)
+    steps: Array = (whole * (span / count)).astype(np.int64) + ((ranks - whole) * (span // count)).astype(np.int64)
     return low + (steps + seed) % span
 
 

@@ -20,7 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11" }
+        with: { python-version: "3.15" } # or the one that your torch needs
       - run: pip install "$OPINFO" . # the dot is your extension
       - run: opinfo run --backend=npu.py --shard=${{ matrix.shard }}/${{ strategy.job-total }} --results=results/${{ matrix.shard }}.jsonl
       - if: ${{ !cancelled() }}
@@ -35,7 +35,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/setup-python@v6
-        with: { python-version: "3.11" }
+        with: { python-version: "3.15" }
       - run: pip install --no-deps "$OPINFO" packaging # reading results needs no torch
       - uses: actions/download-artifact@v7
         with: { pattern: results-*, path: results, merge-multiple: true }
