@@ -60,8 +60,8 @@ def shared_error(
     if (found := apart.bias(sensitivities, rounds_inputs)) or rounds_inputs:
         return found
     found = one_for_each(truth[usable]).direction()
-    # A few elements of a short formula can be noisy by chance.
-    is_telling = len(apart.places) >= _SEVERAL or budget.rule.terms >= _MANY
+    # A short sum has no accumulator to get wrong, and a few elements of a middling one can be noisy by chance.
+    is_telling = budget.rule.terms >= (_SEVERAL if len(apart.places) >= _SEVERAL else _MANY)
     return found or (apart.noise(sensitivities) if is_sum and is_telling else None)
 
 
