@@ -49,7 +49,7 @@ def test_stopping_at_the_first_failure_is_incomplete(folder):
 
 
 def test_a_slow_test_shows_progress_and_a_killed_run_keeps_what_it_finished(folder):
-    with_toy(folder, "time.sleep(600)", "tensors[0].is_floating_point()")
+    with_toy(folder, "time.sleep(600)", "tensors[0].is_floating_point() and tensors[0].shape == (2,)")
     command = [sys.executable, "-m", "opinfo", *TOY, "--results=r.jsonl", "--heartbeat=0.2"]
     with subprocess.Popen(
         command, cwd=folder.path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True

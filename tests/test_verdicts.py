@@ -221,7 +221,7 @@ def test_an_entry_that_could_never_apply_is_refused(folder, selectors, words):
     "path", [*sorted(ROOT.glob("backends/*.toml")), ROOT / ".ci/vulkan.toml"], ids=lambda p: p.stem
 )
 def test_each_bundled_entry_selects_something(folder, path):
-    copy = folder.write("copy.toml", re.sub(r"(?m)^when = .*", "", path.read_text()))
+    copy = folder.write("copy.toml", re.sub(r"(?m)^when = .*|^strict_on = \[[^]]*]", "", path.read_text()))
     assert verdicts(backends="cpu", ops="neg", dtypes="int8", cases="0d", expect=copy)
 
 

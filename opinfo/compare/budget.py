@@ -59,6 +59,7 @@ class Rule(NamedTuple):
     cancels: bool
     may_overflow: bool  # whether an intermediate overflow on the CPU leaves the element undefined
     is_gradient: bool
+    has_ties: bool = False  # whether many terms are equal, though not all
     cpu_is_right: bool = False  # whether the CPU's result comes from the record's own `reference`
 
 
@@ -72,7 +73,7 @@ class Budget:
         # Half types compute in float32 and round once, so they get fewer of their own, coarser ULPs.
         is_half = rule.precision in HALVES
         accumulator_eps = _FLOAT32_EPS if is_half else info.eps
-        growth = max(math.sqrt(rule.terms) / 2, rule.terms / 8 if rule.repeats else 0)
+        growth = max(math.sqrt(rule.terms) / 2, rule.terms / 8 if rule.repeats or rule.has_ties else 0)
         self.unit = rule.ulps * info.eps / (4 if is_half else 1) + growth * accumulator_eps
         magnitude = np.abs(truth)
         # Devices may flush what is below the smallest normal number to zero, and so may a factor of the result.

@@ -115,10 +115,11 @@ class Expected:
             precision,
             record.ulps,
             terms,
-            repeats=self.repeats or any(o.constant_along is not None or o.value_kind == "ties" for o in case.operands),
+            repeats=self.repeats or any(operand.constant_along is not None for operand in case.operands),
             cancels=record.cancels,
             may_overflow=is_risky and (is_summed or record.cancels),
             is_gradient=self.is_gradient,
+            has_ties=case.id.derivation == "ties",
             cpu_is_right=record.reference is not None,
         )
         return Budget(to_array(truth), rule, cpu, tensors)

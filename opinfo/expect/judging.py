@@ -20,7 +20,10 @@ class Xfails:
 
     def _listing(self, entry: Entry) -> Listing | None:
         listing = self._listings[entry.path] if entry.listed else None
-        return listing.for_any_sample() if listing and not entry.is_checked_here else listing
+        if listing is None or entry.is_checked_here:
+            return listing
+        # Where nothing failed, the list does not say how the fault would show if it moved here.
+        return listing.for_any_sample() if listing.samples else None
 
     def reasons(self, tally: Tally) -> dict[str, str]:
         """By sample, for the failures that are expected: the reason of the first entry that expects it."""

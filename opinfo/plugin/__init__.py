@@ -14,6 +14,7 @@ from opinfo.plugin.items import SUITE, OpTest, collect
 from opinfo.plugin.remote import Remote, runs_elsewhere
 from opinfo.plugin.summary import Summary, is_dry_run
 from opinfo.startup import import_quickly, paused_gc
+from opinfo.worker import ending
 
 
 def test_op() -> None:
@@ -74,6 +75,9 @@ def _start_suite(config: pytest.Config, is_debugging: bool) -> None:
     suite.start()
     if config.pluginmanager.has_plugin("dsession"):
         suite.close()  # xdist's workers start their own
+        # Left alone, they would clean up only on SIGINT, which a job in the background ignores.
+        ending.on_termination(ending.terminate_children)
+        config.add_cleanup(lambda: ending.forget(ending.terminate_children))
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:

@@ -31,6 +31,14 @@ def kill_descendants(pid: int) -> None:
                 process.kill()
 
 
+def terminate_children() -> None:
+    import psutil
+
+    for process in psutil.Process().children():
+        with suppress(psutil.Error):
+            process.terminate()
+
+
 def kill_group(pid: int) -> None:
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
