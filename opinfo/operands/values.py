@@ -138,8 +138,8 @@ def _integers(operand: T, record: OpInfo, dtype: torch.dtype, ranks: Array, seed
     low = min(max(low, least), most - 1)
     span = max(min(high, most) - low, 1)
     whole = ranks.astype(np.int64)
-    steps: Array = (whole * (span / count)).astype(np.int64) + ((ranks - whole) * (span // count)).astype(np.int64)
-    return low + (steps + seed) % span
+    steps = (whole * (span / count)).astype(np.int64) + ((ranks - whole) * (span // count)).astype(np.int64)
+    return np.asarray(low + (steps + seed) % span)
 
 
 def _draw(pool: Array, ranks: Array, seed: int) -> Array:
