@@ -163,7 +163,7 @@ def test_executorch_names_the_stage_and_leaves_aliasing_out(run):
     found = run("executorch", "neg.branching", "t.view")
     assert blamed(found["branching"])["two"][1] == "export"
     assert found["view"].passed == ["matrix/contiguous/function"]
-    assert "the aliasing and strides of a result" in {left.detail for left in found["view"].left_out}
+    assert found["view"].without_views == 1
 
 
 @needs_executorch
