@@ -52,6 +52,17 @@ def test_the_entry_stays_as_written_and_the_list_is_short(tightened):
     }
 
 
+def test_a_skipped_row_does_not_keep_its_test_from_being_tightened(folder):
+    skip = '[[skip]]\nop = "neg"\ncases = "first"\nreason = "Slow."\n'
+    for name, text in {"neg.py": NEG_TABLE, "toy.py": adapter({"3": "x"}), "toy.toml": BROAD + skip}.items():
+        folder.write(name, text)
+    folder.opinfo(*RUN)
+    folder.opinfo("expect", "run.jsonl", "--write=toy.toml")
+    broken = folder.write("toy.py", adapter({"3": "x", "4": "x"}))
+    (verdict,) = verdicts(backends=broken, samples=folder.path / "neg.py", ops="neg.small", dtypes="float32")
+    assert {failure.sample.partition("/")[0] for failure in verdict.unexpected} == {"third"}
+
+
 @pytest.mark.parametrize("changes", [{}, {"4": "-x * (1 + 3e-5)"}, {"2": "-x"}], ids=["same", "moved", "mended"])
 def test_the_same_fault_stays_green(run, changes):
     verdict = run(changes)

@@ -19,8 +19,9 @@ def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: b
     """None where the entries' own selectors say as much. `merges` keeps all that `old` lists."""
     whys = {omission.why for omission in test.left_out}
     checked = union([test.passed, *test.failed().values()])
-    # Of samples that did not run, a new listing would claim that they pass.
-    is_cut_short = any(entry.awaits(o for o in test.left_out if o.why not in _ON_REQUEST) for entry in entries)
+    # Of samples that did not run, a new listing would claim that they pass. Skipped ones never run.
+    pending = [each for each in test.left_out if each.why not in _ON_REQUEST and each.why != Why.SKIPPED]
+    is_cut_short = any(entry.awaits(pending) for entry in entries)
     if old is None and (is_cut_short or test.problems):
         return None
     is_partial = bool(whys & _ON_REQUEST)
