@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from opinfo.errors import BadInput
-from opinfo.results.files import write_atomically
+from opinfo.output import Output
 from opinfo.results.report import html, markdown
 from opinfo.results.runs import load
 from opinfo.startup import paused_gc
@@ -29,13 +29,13 @@ def main(arguments: list[str]) -> int:
     for path in options.output:
         if path.suffix not in _RENDERERS:
             raise BadInput(f"{path}: a report's name must end in .html or .md; without -o, Markdown is printed")
+    outputs = [Output(path, "opinfo report") for path in options.output]
     with paused_gc():
         results = load(options.results)
         for gap in results.gaps:
             print(f"opinfo report: {gap}", file=sys.stderr)
-        for path in options.output:
-            write_atomically(path, _RENDERERS[path.suffix](results))
-            print(f"Wrote {path}", file=sys.stderr)
+        for output in outputs:
+            print(f"Wrote {output.write(_RENDERERS[output.path.suffix](results))}", file=sys.stderr)
         if not options.output:
             sys.stdout.buffer.write(markdown.render(results).encode())
     return 0

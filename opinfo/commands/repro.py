@@ -10,6 +10,7 @@ from opinfo import settings
 from opinfo.compare.findings import Comparison, Finding, Stopped
 from opinfo.errors import BadInput
 from opinfo.outcomes import Failure
+from opinfo.output import Output
 from opinfo.suite import Suite, Test
 from opinfo.tools.repro import causes, writing
 from opinfo.tools.repro.candidate import Attempt, Candidate, attempt, first_candidate
@@ -19,8 +20,6 @@ from opinfo.worker.host import Host
 from opinfo.worker.job import DeviceLost
 from opinfo.worker.pool import Pool
 from opinfo.worker.process import Lost
-
-_HEADER = "# Written by `opinfo repro`."
 
 
 def main(arguments: list[str]) -> int:
@@ -36,20 +35,19 @@ def main(arguments: list[str]) -> int:
     chosen = settings.Settings.from_options(options)
     if not chosen.ops or chosen.isolation == "none":
         raise BadInput("needs --op, and a worker process, which --isolation=none rules out")
-    if options.output and options.output.exists() and _HEADER.encode() not in options.output.read_bytes():
-        raise BadInput(f"{options.output}: exists, and is not a script of opinfo's; remove it or choose another name")
+    output = options.output and Output(options.output, "opinfo repro")
     with closing(Suite(chosen)) as suite:
         suite.start()
         text = _reproduce(suite, *_first_failure(suite), options.shrink_for)
-    if options.output is None:
+    if output is None:
         print(text, end="")
         return 0
     try:
-        options.output.write_text(text, encoding="utf-8")
-    except OSError as error:
+        written = output.write(text)
+    except BadInput:
         print(text, end="")
-        raise BadInput(f"{options.output}: {error.strerror}") from error
-    print(text.partition("\nimport torch")[0], f"Wrote {options.output}", sep="\n")
+        raise
+    print(text.partition("\nimport torch")[0], f"Wrote {written}", sep="\n")
     return 0
 
 
@@ -107,7 +105,7 @@ def _reproduce(suite: Suite, test: Test, failure: Failure, seconds: float) -> st
     notes = [heading, f"Depends on: {depends}.", f"From {failure.sample} in {test.dtype}; {facts}."]
     if fault.outcome != "timeout" and not _fails(body):
         notes.append("NOT CONFIRMED: this script did not fail when it was run in a new process.")
-    return f"{comment(chr(10).join(notes))}\n{_HEADER}\n{body}"
+    return f"{comment(chr(10).join(notes))}\n{body}"
 
 
 def _write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | None) -> str:

@@ -58,5 +58,5 @@ def record_source(name: str, cases: list[Case], **fields: Any) -> str:
 def file_source(heading: str, body: str) -> str:
     words = set(re.findall(r"\w+", body))
     public = [name for name in (*sorted([*_GROUPS, "DEVICE", "DTYPE"]), "Case", "OpInfo", "T") if name in words]
-    imports = ["import torch\n"] * ("torch" in words) + [f"from opinfo import {', '.join(public)}\n"]
+    imports = ["import torch\n"] * ("torch" in words) + [f"from opinfo import {', '.join(public)}\n"] * bool(public)
     return "\n".join([heading + "\n", *imports, body + "\n"])
