@@ -36,6 +36,7 @@ class ExecuTorch(Compiler):
     layouts = ("contiguous",)
     calls = ("function",)
     has_views = False
+    areas = ()
     unsupported_error = (
         rf"{Compiler.unsupported_error}|Missing operator|Missing out variants|not in Core ATen|Unhandled dtype"
     )

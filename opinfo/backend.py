@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import torch
 
+from opinfo.areas import AREAS
 from opinfo.table.dtypes import ALL
 
 _NO_CONTEXT = nullcontext()
@@ -23,6 +24,8 @@ class Backend:
     dtypes: Collection[torch.dtype] = ALL
     layouts: Sequence[str] = ()
     calls: Sequence[str] = ()
+    # Which of `AREAS` it has. None leaves that to `areas_of`.
+    areas: Collection[str] | None = None
     # Whether results hold values, and whether they share memory and have strides as they do in eager.
     has_data = True
     has_views = True
@@ -119,3 +122,16 @@ class Compiler(Backend):
 
     def run(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Any:
         return self.compile(function, tensors)(*tensors)
+
+
+def areas_of(backend: Backend) -> frozenset[str]:
+    """Those that it names, or else those that any backend of its kind can be held to."""
+    if backend.areas is not None:
+        return frozenset(backend.areas)
+    operators = frozenset({"foreach", "language_models"})
+    if isinstance(backend, Compiler):
+        return operators | {"chains"}
+    # A `run` of its own may trace the function or send it away, and count on its being one operator.
+    if type(backend).run is not Backend.run or not backend.has_data:
+        return operators
+    return AREAS - {"dynamic_shapes"}

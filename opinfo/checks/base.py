@@ -31,6 +31,7 @@ class Check:
     options: tuple[str, ...] = ()
     # What its own tensors are called in a script and in a message, if it has any.
     extras_variable = extras_title = ""
+    area = ""  # one of `areas.OF_CHECKS`, if a backend may lack it
     is_optional = False  # whether `without` can name it
     needs_values = False  # whether only the contents of tensors set it apart
     is_batchable = True  # whether a compiler may make its call in one program with others
