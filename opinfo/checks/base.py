@@ -9,6 +9,7 @@ from opinfo.checks.menu import Offer, Operands
 from opinfo.compare.expected import Expected
 from opinfo.compare.findings import Comparison, Finding
 from opinfo.execute import Trial
+from opinfo.ids import Call
 from opinfo.observation import Observation, Raised
 from opinfo.operands.inputs import Inputs
 from opinfo.outcomes import Why
@@ -18,6 +19,7 @@ from opinfo.table.forms import is_method_only
 from opinfo.table.records import Case, Function, OpInfo
 
 if TYPE_CHECKING:
+    from opinfo.derive.base import Origin
     from opinfo.reference import Reference
     from opinfo.tools.repro.script import Script
 
@@ -43,7 +45,12 @@ class Check:
         return True
 
     def offers(self, operands: Operands) -> Iterator[Offer]:
-        raise NotImplementedError
+        """Its calls on these operands, of which the plan takes a share in each dtype and each derived case."""
+        return iter(())
+
+    def own_calls(self, origin: "Origin") -> Sequence[Call]:
+        """Or it chooses for itself which rows and dtypes are worth its cost. All of these calls run."""
+        return ()
 
     # What the call must do.
 
