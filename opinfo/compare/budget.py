@@ -67,7 +67,7 @@ class Budget:
     """For one output. The costly parts are worked out only for a result that the cheap part does not settle."""
 
     def __init__(self, truth: Array, rule: Rule, cpu: torch.Tensor, inputs: list[torch.Tensor]) -> None:
-        self.truth, self.rule, self._cpu, self._inputs = truth, rule, cpu, inputs
+        self.truth, self.rule, self.cpu, self._inputs = truth, rule, cpu, inputs
         info = _limits(rule.precision)
         self._eps, self._largest = info.eps, _limits(cpu.dtype).max
         # Half types compute in float32 and round once, so they get fewer of their own, coarser ULPs.
@@ -83,7 +83,7 @@ class Budget:
 
     @cached_property
     def on_cpu(self) -> Array:
-        return to_array(self._cpu)
+        return to_array(self.cpu)
 
     def floor(self) -> Array | float:
         """Below this size, an element's error is no longer relative to the element itself."""

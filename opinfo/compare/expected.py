@@ -80,6 +80,9 @@ class Expected:
                 tensors[index] = tensors[index].to(dtypes.real_dtype(self.inexact_outputs[0]))
         return list(map(_widen, tensors))
 
+    def has_values(self, kind: str) -> bool:
+        return any(operand.value_kind == kind for operand in self.inputs.case.operands)
+
     def comparable(self, result: Result) -> list[torch.Tensor]:
         """The outputs, or the record's invariants of them."""
         if not (invariants := self.invariants):
@@ -119,7 +122,7 @@ class Expected:
             cancels=record.cancels,
             may_overflow=is_risky and (is_summed or record.cancels),
             is_gradient=self.is_gradient,
-            has_ties=case.id.derivation == "ties",
+            has_ties=self.has_values("ties"),
             cpu_is_right=record.reference is not None,
         )
         return Budget(to_array(truth), rule, cpu, tensors)
@@ -137,7 +140,7 @@ class Expected:
     @cached_property
     def is_count(self) -> bool:
         """Whether it only adds up ones of either sign, so that each small result is exact in any order."""
-        if self.inputs.case.id.derivation != "signs":
+        if not self.has_values("signs"):
             return False
         return all(bool((truth == truth.round()).all()) for truth in self.truths if truth.is_floating_point())
 
@@ -202,6 +205,9 @@ def _from_outside(plain: Expected) -> Result | None:
             if leaf.shape != like.shape:
                 raise ValueError(f"it has shape {tuple(leaf.shape)} and the CPU's result {tuple(like.shape)}")
     except Exception as error:
+        # An oracle is written for its table's rows, and need not know every size and argument that is derived.
+        if inputs.case.id.derivation and not inputs.case.has_other_values:
+            return None
         raise BadInput(f"its oracle or literal result is unusable: {summarize(error)}") from error
     return Result(cpu.structure, leaves)
 

@@ -11,7 +11,7 @@ from opinfo.compare.expected import Expected
 from opinfo.compare.findings import Comparison, Finding
 from opinfo.compare.gradient import Gradient
 from opinfo.compare.latitude import Latitude
-from opinfo.compare.values import Memo, compare_values, subject_of
+from opinfo.compare.values import Forward, Memo, compare_values, subject_of
 from opinfo.errors import Fallback
 from opinfo.observation import Observation, Raised, Snapshot
 from opinfo.operands.memory import bits
@@ -176,17 +176,9 @@ def _compare_gradients(
             expected = among_ties
         elif sample.expected and sample.expected.invariants and _chose_otherwise(observed, sample.expected):
             expected = gradient.following([leaf.tensor() for leaf in observed.leaves])
-        latitude = terms.latitude
-        if sample.expected and sample.inputs.dtype in HALVES and _rounded_otherwise(observed, sample.expected):
-            latitude = latitude._replace(may_share_error=True)
-        yield from compare_values(expected, outputs, leaves, latitude, memo)
-
-
-def _rounded_otherwise(observed: Observation, forward: Expected) -> bool:
-    """A backward formula that reads the result passes that result's error on to many elements."""
-    pairs = zip(observed.leaves, forward.cpu.leaves, strict=True)
-    others = ((leaf, like) for leaf, like in pairs if leaf.dtype == like.dtype and leaf.shape == like.shape)
-    return any(leaf.bits != bits(like) and (leaf.tensor() != like).double().mean() > 0.1 for leaf, like in others)
+        is_half = sample.inputs.dtype in HALVES
+        forward = Forward(sample.expected, observed.leaves) if sample.expected and is_half else None
+        yield from compare_values(expected, outputs, leaves, terms.latitude, memo, forward)
 
 
 def _chose_otherwise(observed: Observation, forward: Expected) -> bool:

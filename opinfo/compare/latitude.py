@@ -18,7 +18,6 @@ class Latitude(NamedTuple):
     tolerance: tuple[float, float] | None = None  # the rtol and atol of a tolerance entry
     flushes_subnormals: bool = False
     absolute_error: float = 0.0  # the platform's bound for this operator
-    may_share_error: bool = False  # whether the output is judged only element by element
 
     def tolerates(self, actual: Array, right: Array) -> Array:
         if not self.tolerance:

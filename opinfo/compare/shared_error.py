@@ -43,8 +43,6 @@ class Shared(NamedTuple):
 def shared_error(
     budget: Budget, actual: Array, dtype: torch.dtype, sensitivities: Sensitivities, rounds_inputs: bool, is_sum: bool
 ) -> Shared | None:
-    if budget.rule.repeats or budget.rule.has_ties:  # equal terms share their roundings, and may cancel exactly
-        return None
     step = actual.size // _MOST_ELEMENTS | 1
     truth, sampled, cpu = (each.ravel()[::step] for each in (budget.truth, actual, budget.on_cpu))
     is_normal = (np.abs(truth) >= budget.underflow * 4) & (np.abs(truth) < torch.finfo(dtype).max / 2)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from opinfo.compare.budget import Measured, finite, to_array, typical
+from opinfo.compare.budget import Measured, Rule, finite, to_array, typical
 from opinfo.compare.expected import Expected
 from opinfo.compare.findings import (
     Comparison,
@@ -29,8 +30,22 @@ from opinfo.result import Result
 from opinfo.table.dtypes import HALVES, INEXACT
 from opinfo.table.records import Function
 
+
+class Forward(NamedTuple):
+    """The forward result behind a gradient."""
+
+    expected: Expected
+    leaves: Sequence[Snapshot]
+
+    def is_rounded_otherwise(self) -> bool:
+        """A backward formula that reads the result passes that result's error on to many elements."""
+        pairs = zip(self.leaves, self.expected.cpu.leaves, strict=True)
+        others = ((leaf, like) for leaf, like in pairs if leaf.dtype == like.dtype and leaf.shape == like.shape)
+        return any(leaf.bits != bits(like) and (leaf.tensor() != like).double().mean() > 0.1 for leaf, like in others)
+
+
 # Results that have been compared. Most samples of a case give the very same bytes, and need no arithmetic.
-Memo = dict[Expected, list[tuple[tuple[int, Latitude, list[bytes | None]], Comparison]]]
+Memo = dict[Expected, list[tuple[tuple[int, Latitude, list[bytes | None], Forward | None], Comparison]]]
 
 RIGHT = Comparison()
 _ALL_OUTPUTS = -1
@@ -45,7 +60,12 @@ def subject_of(expected: Expected, output: int) -> Subject:
 
 
 def compare_values(
-    expected: Expected, outputs: Sequence[int], leaves: Sequence[Snapshot], latitude: Latitude, memo: Memo
+    expected: Expected,
+    outputs: Sequence[int],
+    leaves: Sequence[Snapshot],
+    latitude: Latitude,
+    memo: Memo,
+    forward: Forward | None = None,
 ) -> list[Comparison]:
     """`leaves` are the `outputs` of a result. A record's own function judges them together, and else each is alone."""
     are_together = bool(expected.inputs.record.check or expected.invariants)
@@ -53,28 +73,30 @@ def compare_values(
         known = memo[expected] = []
         if not expected.inputs.record.check and (right := expected.right_bits) is not None:
             parts = [(_ALL_OUTPUTS, right)] if are_together else [(o, [each]) for o, each in enumerate(right)]
-            known += [((output, latitude, [*contents]), RIGHT) for output, contents in parts]
+            known += [((output, latitude, [*contents], forward), RIGHT) for output, contents in parts]
     found = []
     for output, part in [(_ALL_OUTPUTS, leaves)] if are_together else zip(outputs, zip(leaves), strict=True):
-        key = output, latitude, [leaf.bits for leaf in part]
+        key = output, latitude, [leaf.bits for leaf in part], forward
         for other, comparison in known:
             if other == key:
                 found.append(comparison)
                 break
         else:
-            found.append(_compare(expected, output, part, latitude))
+            found.append(_compare(expected, output, part, latitude, forward))
             known += [(key, found[-1])] if len(known) < _REMEMBERED else []
     return found
 
 
-def _compare(expected: Expected, output: int, leaves: Sequence[Snapshot], latitude: Latitude) -> Comparison:
+def _compare(
+    expected: Expected, output: int, leaves: Sequence[Snapshot], latitude: Latitude, forward: Forward | None
+) -> Comparison:
     for number, leaf in enumerate(leaves, max(output, 0)):
         if leaf.bits is None:
             subject = subject_of(expected, number)
             return Comparison((Unbacked(subject, stage=subject.stage),))
     tensors = [leaf.tensor() for leaf in leaves]
     if output != _ALL_OUTPUTS:
-        return _compare_leaf(expected, output, tensors[0], subject_of(expected, output), latitude)
+        return _compare_leaf(expected, output, tensors[0], subject_of(expected, output), latitude, forward)
     actual = Result(expected.cpu.structure, tensors)
     if check := expected.inputs.record.check:
         return _checked(expected, check, actual)
@@ -83,7 +105,7 @@ def _compare(expected: Expected, output: int, leaves: Sequence[Snapshot], latitu
         invariants = expected.comparable(actual)
     except (RuntimeError, IndexError, AssertionError) as error:
         return Comparison((Invalid("invariants", summarize(error)),))
-    found = [_compare_leaf(expected, n, invariants[n], Subject("invariant", n), latitude) for n in range(count)]
+    found = [_compare_leaf(expected, n, invariants[n], Subject("invariant", n), latitude, None) for n in range(count)]
     findings = tuple(finding for each in found for finding in each.findings)
     return Comparison(findings, max((each.ulps for each in found), default=0.0), any(each.is_coarse for each in found))
 
@@ -101,7 +123,7 @@ def _checked(expected: Expected, check: Function, actual: Result) -> Comparison:
 
 
 def _compare_leaf(
-    expected: Expected, output: int, leaf: torch.Tensor, subject: Subject, latitude: Latitude
+    expected: Expected, output: int, leaf: torch.Tensor, subject: Subject, latitude: Latitude, forward: Forward | None
 ) -> Comparison:
     truth = expected.truths[output]
     if not truth.numel() and not expected.is_gradient and output in expected.inputs.record.statistics:
@@ -121,8 +143,7 @@ def _compare_leaf(
         if bound and wrong.any() and not (wrong := np.asarray(wrong & ~(np.abs(actual - right) <= bound))).any():
             return Comparison(is_coarse=True)
     if wrong is None or not wrong.any():
-        is_judged_whole = leaf.dtype in HALVES and not latitude.may_share_error
-        shared = _shared(expected, output, leaf, actual, subject) if is_judged_whole else None
+        shared = _shared(expected, output, leaf, actual, subject, forward)
         if not shared or latitude.tolerates(actual, right).all():
             return Comparison((), ulps)
         return Comparison(is_coarse=True) if finite(np.abs(actual - right)).max() <= bound else Comparison((shared,))
@@ -150,7 +171,7 @@ def _measure(expected: Expected, output: int, leaf: torch.Tensor, actual: Array,
         if wrong is None and leaf.dtype in HALVES and expected.is_count:
             is_small = (np.abs(right) <= 0.5 / torch.finfo(leaf.dtype).eps) & (budget.on_cpu == right)
             wrong, allowed = np.asarray(is_small & (np.abs(actual - right) > 0.5)), np.full(right.shape, 0.5)
-        elif wrong is None and expected.inputs.case.id.derivation == "every" and not expected.may_round_inputs:
+        elif wrong is None and expected.has_values("every") and not expected.may_round_inputs:
             # On so many values, the CPU shows whether the operator is one step or several in the half dtype.
             strict = budget.measure(actual, sensitivities, is_wide=True)
             if strict.wrong is not None and budget.measure(budget.on_cpu, sensitivities, is_wide=True).wrong is None:
@@ -163,10 +184,18 @@ def _measure(expected: Expected, output: int, leaf: torch.Tensor, actual: Array,
     return Measured(wrong, allowed, ulps)
 
 
-def _shared(expected: Expected, output: int, leaf: torch.Tensor, actual: Array, subject: Subject) -> SharedError | None:
-    budget = expected.budgets[output]
+def _is_judged_whole(leaf: torch.Tensor, cpu: torch.Tensor, rule: Rule, forward: Forward | None) -> bool:
+    if leaf.dtype not in HALVES or rule.repeats or rule.has_ties:  # equal terms share their roundings, and may cancel
+        return False
     # The limits grow with the CPU's own error, so its very result is always within them.
-    if not budget or bits(leaf) == bits(expected.cpu.leaves[output]):
+    return bits(leaf) != bits(cpu) and not (forward and forward.is_rounded_otherwise())
+
+
+def _shared(
+    expected: Expected, output: int, leaf: torch.Tensor, actual: Array, subject: Subject, forward: Forward | None
+) -> SharedError | None:
+    budget = expected.budgets[output]
+    if not budget or not _is_judged_whole(leaf, budget.cpu, budget.rule, forward):
         return None
     sensitivities = partial(expected.conditioning_of, output)
     is_sum = expected.inputs.record.accuracy == "accumulated"
