@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opinfo.adapters import bundled_backend as bundled_backend
+    from opinfo.areas import AREAS as AREAS
     from opinfo.backend import Backend as Backend
     from opinfo.backend import Compiler as Compiler
     from opinfo.errors import Fallback as Fallback
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "capture": "tools.authoring.capturing",
     "bundled_backend": "adapters",
+    "AREAS": "areas",
     **dict.fromkeys(["Backend", "Compiler"], "backend"),
     **dict.fromkeys(["Fallback", "Unavailable"], "errors"),
     **dict.fromkeys(

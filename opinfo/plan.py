@@ -28,7 +28,8 @@ def plan(record: OpInfo, row: Case, dtype: torch.dtype) -> list[Group]:
     menu = origin.menu
     if row.is_large or row.is_once:
         return [Group(row, [menu.plain], Keep.ROW)]
-    groups = [Group(row, [menu.plain, *origin.share_of(menu.for_error_rows if row.error else menu.others)], Keep.ROW)]
+    calls = origin.share_of(menu.for_error_rows) if row.error else [*origin.share_of(menu.others), *origin.own_calls]
+    groups = [Group(row, [menu.plain, *calls], Keep.ROW)]
     for derivation in DERIVATIONS:
         if derivation.is_for_error_rows == bool(row.error) and derivation.name not in origin.omitted:
             groups += derivation.groups(origin)

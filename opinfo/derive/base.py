@@ -57,6 +57,11 @@ class Origin:
         chosen = tuple(check for check in self._checks if check.name not in without) if without else self._checks
         return menu_for(self._plain, tuple(map(self._describe, case.operands)), chosen)
 
+    @property
+    def own_calls(self) -> list[Call]:
+        """Of the checks that choose their rows and dtypes themselves."""
+        return [call for check in self._checks if check.area for call in check.own_calls(self)]
+
     def _describe(self, operand: T) -> Operand:
         dtype = operand.dtype_in(self.dtype)
         is_movable = not operand.declares_layout and "layouts" not in self.omitted

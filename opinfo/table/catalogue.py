@@ -9,7 +9,7 @@ from types import ModuleType
 
 import torch
 
-from opinfo import names
+from opinfo import areas, names
 from opinfo.errors import BadInput, unknown
 from opinfo.loading import BUNDLED, import_file
 from opinfo.operands.layouts import LAYOUTS
@@ -107,6 +107,8 @@ def _validate(record: OpInfo) -> None:
         raise BadInput("a name or variant may hold only letters, digits, `_` and `.`")
     if record.accuracy not in ACCURACIES:
         raise BadInput(unknown("accuracy", str(record.accuracy), ACCURACIES))
+    if record.area and record.area not in areas.OF_RECORDS:
+        raise BadInput(unknown("area", str(record.area), areas.OF_RECORDS))
     if not isinstance(record.dtypes, set | frozenset | list | tuple) or not record.dtypes or set(record.dtypes) - ALL:
         raise BadInput(f"`dtypes` must be a set or list of some of torch's {', '.join(names.DTYPES)}")
     if not isinstance(record.without, dict):

@@ -196,6 +196,7 @@ class OpInfo:
     _: KW_ONLY
     cases: Sequence[Case]
     variant: str = ""
+    area: str = ""
     dtypes: Collection[torch.dtype] = ALL
     domain: tuple[float, float] | None = None
     without: Mapping[str, str] = field(default_factory=dict)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import torch
 
 from opinfo import ids, names
-from opinfo.backend import Backend
+from opinfo.areas import AREAS
+from opinfo.backend import Backend, areas_of
 from opinfo.checks import CHECKS
 from opinfo.derive.base import Group
 from opinfo.errors import BadInput
@@ -31,6 +32,7 @@ class Selection:
         self._backend, self._table, self._job = backend, table, job
         self._dtype = dtypes.BY_NAME[job.dtype]
         self._cannot_hold = dtypes.ALL.difference(backend.dtypes)
+        self._lacks = AREAS - areas_of(backend)
         self._cases = selector(job.cases)
         self.bad_indices = BadIndices(backend, job)
         self._skips = [entry for entry in job.entries if entry.kind == "skip"]
@@ -52,7 +54,7 @@ class Selection:
             return []
         if row.is_large:
             tally.on_request += names_in(groups)
-        if self._wants_all:
+        if self._wants_all and not any(CHECKS[call.check].area in self._lacks for call in groups[0].calls):
             return groups
         few = None
         if self._backend.few_samples:
@@ -91,7 +93,9 @@ class Selection:
     def _excuse_for_row(self, row: Case) -> Absent | None:
         if self._dtype in self._cannot_hold:
             return Absent(Why.CANNOT_HOLD, self._job.dtype)
-        if not forms_of(record := self._table.record):
+        if (record := self._table.record).area in self._lacks:
+            return Absent(Why.CANNOT_HOLD, f"area {record.area}")
+        if not forms_of(record):
             if not self._table.other_torch:
                 raise BadInput(unknown_operator(record.name))
             return Absent(Why.NO_REFERENCE, f"torch {torch.__version__} has no {record.name}")
@@ -116,6 +120,8 @@ class Selection:
 
     def _beyond_backend(self, case: Case, call: ids.Call) -> str | None:
         backend = self._backend
+        if (area := CHECKS[call.check].area) in self._lacks:
+            return f"area {area}"
         if not backend.has_data and (case.has_other_values or CHECKS[call.check].needs_values):
             return "only values set it apart"
         if call.layout != "contiguous" and not names.matches(tuple(backend.layouts), call.layout):

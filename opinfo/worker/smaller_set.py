@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 
 from opinfo import ids
+from opinfo.checks import CHECKS
 from opinfo.derive.base import Group
 from opinfo.ids import Call
 from opinfo.rotation import is_in_ring
@@ -28,7 +29,7 @@ def smaller_set(groups: Sequence[Group], is_possible: Callable[[Case, Call], boo
         is_row = not case.id.derivation
         for call in calls:
             name = ids.join(case.name, call.text)
-            if call in always and (is_row or case.has_other_values):
+            if CHECKS[call.check].area or (call in always and (is_row or case.has_other_values)):
                 chosen.add(name)
             elif case.has_other_values or not is_possible(case, call):
                 continue
