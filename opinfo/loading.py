@@ -15,6 +15,10 @@ _PACKAGE = Path(__file__).resolve().parent
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
 
+def is_bundled(path: Path) -> bool:
+    return any(path.is_relative_to(BUNDLED / folder) for folder in ("samples", "backends"))
+
+
 def import_file(path: Path, root: Path) -> ModuleType:
     """Import `path` as a member of a private package at `root`, so that relative imports work and no name clashes."""
     package = f"_opinfo_{zlib.crc32(bytes(root)):08x}"
@@ -24,6 +28,9 @@ def import_file(path: Path, root: Path) -> ModuleType:
     name = ".".join([package, *(part.replace(".", "_") for part in path.relative_to(root).with_suffix("").parts)])
     if name in sys.modules:
         return sys.modules[name]
+    if not is_bundled(path):
+        # The user's own modules. Last, so that no file there hides an installed package.
+        sys.path += [folder for folder in dict.fromkeys(map(str, (Path.cwd(), root))) if folder not in sys.path]
     loader = SourceFileLoader(name, str(path))
     spec = spec_from_file_location(name, path, loader=loader)
     assert spec is not None

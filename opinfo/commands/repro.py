@@ -21,6 +21,8 @@ from opinfo.worker.job import DeviceLost
 from opinfo.worker.pool import Pool
 from opinfo.worker.process import Lost
 
+_SLIPS = ("NameError", "SyntaxError", "ModuleNotFoundError", "ImportError", "AttributeError: '_OpNamespace'")
+
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
@@ -117,6 +119,6 @@ def _write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | N
 
 def _fails(body: str) -> bool:
     """Not by a slip of the script's own."""
-    done = subprocess.run([sys.executable, "-"], input=body, capture_output=True, encoding="utf-8", errors="replace")
-    last_line = done.stderr.strip().rpartition("\n")[2]
-    return done.returncode != 0 and not last_line.startswith(("NameError", "SyntaxError", "ModuleNotFoundError"))
+    command = [sys.executable, "-P", "-"]  # as if it were saved in another folder
+    done = subprocess.run(command, input=body, capture_output=True, encoding="utf-8", errors="replace")
+    return done.returncode != 0 and not done.stderr.strip().rpartition("\n")[2].startswith(_SLIPS)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from opinfo.suite import Suite, Test
 
 SUITE: "pytest.StashKey[Suite]" = pytest.StashKey()
+STANDALONE = Path(__file__).resolve().parents[1] / "standalone" / "test_ops.py"
 
 
 class SamplesFailed(Exception):
@@ -57,8 +58,9 @@ class OpTest(pytest.Item):
             return str(excinfo.value)
         return super().repr_failure(excinfo, style)
 
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.name
+    def reportinfo(self) -> tuple[Path | str, int, str]:
+        # -vv adds the path to any id that does not start with it.
+        return self.name if self.nodeid == self.name else self.path, 0, self.name
 
 
 def _stop_for_debugger(xfails: "Xfails", failure: Failure, trial: "Trial | None") -> None:
@@ -86,6 +88,8 @@ def collect(collector: pytest.Collector, function: str) -> list[OpTest]:
     suite = collector.config.stash[SUITE]
     could_match = _could_match(collector, function)
     endings = [f"-{backend}-{dtype}]" for backend in suite.running for dtype in DTYPES]
+    # Under `opinfo run`, the file is somewhere in site-packages and says nothing.
+    prefix = "" if collector.path.resolve() == STANDALONE else f"{collector.nodeid}::"
     items = []
     for record in suite.records:
         start = f"{function}[{record.id}"
@@ -93,7 +97,7 @@ def collect(collector: pytest.Collector, function: str) -> list[OpTest]:
             named = ((f"{function}[{test.id}]", test) for test in suite.tests(record))
             items += [
                 # Without an id of its own, pytest 9 would not recognise the item in `--lf`.
-                OpTest.from_parent(collector, name=name, nodeid=f"{collector.nodeid}::{name}", test=test)
+                OpTest.from_parent(collector, name=name, nodeid=prefix + name, test=test)
                 for name, test in named
                 if could_match(name)
             ]

@@ -66,6 +66,8 @@ def public_name(function: Any) -> str | None:
     """Such as `torch.Tensor.add_` or `torch.nn.functional.relu`."""
     if isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
         return f"torch.ops.{function}"
+    if overload := getattr(function, "_opoverload", None):  # what torch.library.custom_op returns
+        return public_name(overload)
     name = getattr(function, "__name__", "")
     short = (
         name.removeprefix("linalg_").removeprefix("special_").removeprefix("fft_").replace("log_sigmoid", "logsigmoid")

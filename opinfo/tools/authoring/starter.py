@@ -1,5 +1,6 @@
 """A starting table for an operator, made only of rows that the CPU has accepted."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,8 +10,8 @@ from typing import Any
 
 import torch
 
-from opinfo import ids
-from opinfo.errors import BadInput, unknown
+from opinfo import ids, spelling
+from opinfo.errors import BadInput
 from opinfo.observation import Raised
 from opinfo.operands.inputs import Inputs
 from opinfo.operands.memory import bits
@@ -122,11 +123,21 @@ def _unsettled_values(record: OpInfo) -> list[str]:
     return [kind for kind in KINDS if kind in failed]
 
 
-def write(host: Host, name: str, variant: str) -> str:
+def find(host: Host, typed: str) -> str:
+    """The name of its record. Runs in a worker, where the adapter has registered its operators."""
+    # A public function has more forms than its kernel.
+    for name in sorted(spelling.readings(typed), key=lambda name: name.startswith(("ops.aten.", "Tensor."))):
+        if re.fullmatch(r"\w+(\.\w+)*", name) and not name.startswith("torch.") and forms_of(OpInfo(name, cases=())):
+            return name
+    return spelling.operator(typed, {table.record.name for table in host.tables.values()})
+
+
+def write(host: Host, name: str) -> str:
     """Runs in a worker, since guessed arguments can crash a kernel."""
-    record = OpInfo(name, variant=variant, cases=())
+    is_bundled = any(table.record.name == name for table in host.tables.values())
+    record = OpInfo(name, variant="mine" if is_bundled else "", cases=())
     if not forms_of(record):
-        raise BadInput(unknown("op", name, (table.record.name for table in host.tables.values())))
+        raise BadInput(f"{name} is no function of torch's; see its bundled rows with `opinfo show {name}`")
     with warnings.catch_warnings(action="ignore"):
         for dtype in _SEARCH_DTYPES:
             tables = (list(_rows(record, each, dtype)) for each in signatures(name, forms_of(record)["function"]))

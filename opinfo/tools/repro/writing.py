@@ -1,9 +1,13 @@
 """Write a failing sample as a script that needs only torch and the backend, and that fails while the fault is there."""
 
+import re
+from itertools import chain
 from pathlib import Path
 
 from opinfo.backend import Backend
 from opinfo.compare.findings import Finding, NotRefused
+from opinfo.loading import is_bundled
+from opinfo.tools.repro import registering
 from opinfo.tools.repro.candidate import Candidate, prepare
 from opinfo.tools.repro.script import Script
 from opinfo.worker.host import Host
@@ -45,8 +49,20 @@ def write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | No
     setup = _setup_lines(host.backend, adapter)
     script = Script(prepared[2], host.backend, setup)
     _write_body(script, finding)
-    parts = ["import torch", setup, *script.definitions.lines.values(), "\n" + "\n".join(script.lines)]
-    return "\n".join(filter(None, parts)) + "\n"
+    body = "\n".join(filter(None, [*script.definitions.lines.values(), "\n" + "\n".join(script.lines)]))
+    table = host.tables[candidate.record].path
+    own = [
+        path
+        for path in (adapter, table.with_name("__init__.py"), table)
+        if path and path.exists() and not is_bundled(path)
+    ]
+    is_custom = re.search(r"\btorch\.ops\.(?!aten\.)", body)
+    # An adapter with no setup may still import the extension that provides its device.
+    repeated = [path for path in own if (not setup if path == adapter else is_custom)]
+    text = "\n".join(filter(None, [*chain.from_iterable(map(registering.statements, repeated)), setup, body])) + "\n"
+    imports = text + (adapter.read_text(encoding="utf-8-sig") if adapter in own and adapter else "")
+    folders = [Path.cwd(), *(path.parent for path in own)] if own else []
+    return "\n".join(["import torch", *registering.search_path(imports, folders), text])
 
 
 def _write_body(script: Script, finding: Finding) -> None:
