@@ -3,9 +3,10 @@
 import json
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from opinfo.sample_sets import Samples, by_case
 
@@ -58,6 +59,23 @@ class Fault(NamedTuple):
     off_by: float | None = None
 
 
+class Blame(NamedTuple):
+    """The kernel behind a failure, as found by running one sample again."""
+
+    kernel: str  # such as aten.mm
+    sample: str  # the one that was run again
+    call: str = ""  # the kernel's, as a person reads it
+    # What its operands must be like for it to fail, as keys of `conditions.NEEDS`. None if that was not tried.
+    needs: tuple[str, ...] | None = None
+    also_missing: tuple[str, ...] = ()  # the later kernels of the sample that the backend lacks
+
+    @classmethod
+    def from_list(cls, fields: Sequence[Any]) -> Self:
+        kernel, sample, call, needs, also_missing, *_ = fields
+        needs = None if needs is None else tuple(map(str, needs))
+        return cls(str(kernel), str(sample), str(call), needs, tuple(map(str, also_missing)))
+
+
 class Failure(NamedTuple):
     sample: str
     call: str  # as a person reads it
@@ -67,6 +85,7 @@ class Failure(NamedTuple):
     kind: str = ""
     off_by: float | None = None
     xfail: str | None = None  # the reason of the entry that expects this failure
+    blame: Blame | None = None
 
     @property
     def fault(self) -> Fault:
@@ -79,7 +98,7 @@ class LeftOut(NamedTuple):
     detail: str = ""
 
 
-class Cause(NamedTuple):
+class FailureGroup(NamedTuple):
     """The samples of one test that failed in the very same way."""
 
     outcome: str
@@ -91,6 +110,10 @@ class Cause(NamedTuple):
     example: str  # the first of them
     call: str  # the example's
     samples: Samples
+    blame: Blame | None = None
+
+
+Cause = FailureGroup  # until nothing uses the old name
 
 
 class Omission(NamedTuple):
@@ -150,14 +173,16 @@ class Tally:
             odd += [f"{name} was not planned" for name in counts.keys() - set(planned)]
             self.problems.append(f"each planned sample must have one outcome or reason, but {', '.join(odd[:5])}")
 
-    def causes(self) -> list[Cause]:
-        groups: dict[tuple[Fault, str | None], list[Failure]] = {}
+    def failure_groups(self) -> list[FailureGroup]:
+        groups: dict[tuple[Fault, str | None, Blame | None], list[Failure]] = {}
         for failure in self.failures:
-            groups.setdefault((failure.fault, failure.xfail), []).append(failure)
+            groups.setdefault((failure.fault, failure.xfail, failure.blame), []).append(failure)
         return [
-            Cause(*fault, xfail, group[0].sample, group[0].call, by_case(failure.sample for failure in group))
-            for (fault, xfail), group in groups.items()
+            FailureGroup(*fault, xfail, group[0].sample, group[0].call, by_case(each.sample for each in group), blame)
+            for (fault, xfail, blame), group in groups.items()
         ]
+
+    causes = failure_groups  # until nothing uses the old name
 
     def omissions(self) -> list[Omission]:
         groups: dict[tuple[str, str], list[str]] = {}
@@ -204,12 +229,16 @@ class Verdict(Tally):
         return shlex.join(["opinfo", "run", *self.rerun, f"--case={sample}"])
 
     def to_json(self) -> str:
-        return json.dumps(vars(self))
+        # Thousands of failures share one blame.
+        numbers = {blame: number for number, blame in enumerate({failure.blame for failure in self.failures})}
+        failures = [(*failure[:-1], numbers[failure.blame]) for failure in self.failures]
+        return json.dumps(vars(self) | {"failures": failures, "blames": list(numbers)})
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         fields = json.loads(text)
-        fields["failures"] = list(map(Failure._make, fields["failures"]))
+        blames = [blame and Blame.from_list(blame) for blame in fields.pop("blames")]
+        fields["failures"] = [Failure._make([*failure, blames[number]]) for *failure, number in fields["failures"]]
         fields["left_out"] = list(map(LeftOut._make, fields["left_out"]))
         fields["largest_error"] = tuple(fields["largest_error"])
         return cls(**fields)

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from opinfo.names import Patterns, matches, op_keys
-from opinfo.outcomes import POSTPONED, Cause, Omission, Provenance
+from opinfo.outcomes import POSTPONED, FailureGroup, Omission, Provenance
 from opinfo.sample_sets import Samples
 from opinfo.selector import Selector, selector
 
@@ -65,10 +65,10 @@ class Entry:
     def selector(self) -> Selector:
         return selector(self.cases, self.layouts, self.calls)
 
-    def expected_of(self, cause: Cause) -> Samples:
+    def expected_of(self, group: FailureGroup) -> Samples:
         """Those of its samples that this entry describes. A list of failing samples may still rule some out."""
-        fits = cause.outcome in self.outcome and is_within(cause, self.off_by) and re.search(self.match, cause.message)
-        return self.selector.within(cause.samples) if fits else {}
+        fits = group.outcome in self.outcome and is_within(group, self.off_by) and re.search(self.match, group.message)
+        return self.selector.within(group.samples) if fits else {}
 
     def awaits(self, left_out: Iterable[Omission]) -> bool:
         """Whether it selects something that a test left for another run."""
@@ -89,8 +89,8 @@ def in_force(entries: Iterable[Entry], backend: str, environment: Mapping[str, s
     return [e if e.was_checked_on(environment) else replace(e, strict=False, is_checked_here=False) for e in holding]
 
 
-def is_within(cause: Cause, bound: float | None) -> bool:
-    return bound is None or (cause.off_by is not None and cause.off_by <= bound)
+def is_within(group: FailureGroup, bound: float | None) -> bool:
+    return bound is None or (group.off_by is not None and group.off_by <= bound)
 
 
 def version_range(condition: str) -> str | None:

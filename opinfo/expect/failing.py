@@ -9,7 +9,7 @@ from opinfo.errors import BadInput
 from opinfo.expect.entries import is_within
 from opinfo.expect.file import is_bound, read_text
 from opinfo.names import FAILURES
-from opinfo.outcomes import Cause
+from opinfo.outcomes import FailureGroup
 from opinfo.sample_sets import NO_CALLS, Calls, Samples, union
 
 FORMAT, VERSION = "opinfo-failing", 1
@@ -27,8 +27,8 @@ class Symptom(NamedTuple):
             filter(None, [self.outcome, self.kind, "" if self.off_by is None else f"within {self.off_by:g}"])
         )
 
-    def fits(self, cause: Cause) -> bool:
-        return cause.outcome == self.outcome and self.kind in ("", cause.kind) and is_within(cause, self.off_by)
+    def fits(self, group: FailureGroup) -> bool:
+        return group.outcome == self.outcome and self.kind in ("", group.kind) and is_within(group, self.off_by)
 
 
 @dataclass
@@ -51,8 +51,8 @@ class Listing:
         """How samples fail, without which ones do."""
         return Listing(dict.fromkeys(self.samples), self.is_partial)
 
-    def allows(self, cause: Cause, samples: Samples) -> Samples:
-        return union(self.holds(symptom, samples) for symptom in self.samples if symptom.fits(cause))
+    def allows(self, group: FailureGroup, samples: Samples) -> Samples:
+        return union(self.holds(symptom, samples) for symptom in self.samples if symptom.fits(group))
 
 
 def key_of(record: str, dtype: str, backend: str = "") -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from opinfo import ids
 from opinfo.expect.entries import Entry, is_within
 from opinfo.expect.failing import FailingList, Listing
-from opinfo.outcomes import NEAR, Cause, Tally, Verdict
+from opinfo.outcomes import NEAR, FailureGroup, Tally, Verdict
 from opinfo.sample_sets import Samples, by_case, count, intersection, union
 
 
@@ -29,12 +29,12 @@ class Xfails:
         """By sample, for the failures that are expected: the reason of the first entry that expects it."""
         found: dict[str, str] = {}
         on_request = by_case(tally.on_request)
-        for cause in tally.causes():
+        for group in tally.failure_groups():
             for entry in reversed(self._entries):
-                samples = entry.expected_of(cause)
+                samples = entry.expected_of(group)
                 if samples and (listing := self._listing(entry)):
                     unknown = intersection(samples, on_request) if listing.is_partial else {}
-                    samples = union([listing.allows(cause, samples), unknown])
+                    samples = union([listing.allows(group, samples), unknown])
                 found |= {ids.join(case, call): entry.reason for case, calls in samples.items() for call in calls}
         return found
 
@@ -44,8 +44,8 @@ class Xfails:
             return
         reasons = self.reasons(verdict)
         verdict.failures = [failure._replace(xfail=reasons.get(failure.sample)) for failure in verdict.failures]
-        if unexpected := Tally(failures=verdict.unexpected).causes():
-            hints = (self._hint(entry, cause) for entry in self._entries for cause in unexpected)
+        if unexpected := Tally(failures=verdict.unexpected).failure_groups():
+            hints = (self._hint(entry, group) for entry in self._entries for group in unexpected)
             verdict.hints = list(dict.fromkeys(filter(None, hints)))
         passed, failed = by_case(verdict.passed), by_case(failure.sample for failure in verdict.failures)
         selected = {entry: entry.selector.within(passed) for entry in self._entries}
@@ -68,13 +68,13 @@ class Xfails:
         unbounded = (each for each in listing.samples if each.off_by is None and each.outcome in entry.outcome)
         return union(listing.holds(symptom, passed) for symptom in unbounded)
 
-    def _hint(self, entry: Entry, cause: Cause) -> str | None:
-        if entry.expected_of(cause):
+    def _hint(self, entry: Entry, group: FailureGroup) -> str | None:
+        if entry.expected_of(group):
             path = self._lists[entry.path].path
             cure = "If they have the same cause, record the run with --results and give it to `opinfo expect`."
             return f"{entry.where} selects some of these, but {path} does not list them as failing like this. {cure}"
-        if cause.outcome in entry.outcome and not is_within(cause, entry.off_by):
-            is_selected = entry.selector.within(cause.samples)
+        if group.outcome in entry.outcome and not is_within(group, entry.off_by):
+            is_selected = entry.selector.within(group.samples)
             return (
                 f"{entry.where} excuses only values that are off by {entry.off_by:g} or less" if is_selected else None
             )

@@ -62,7 +62,7 @@ def _compare_tests(old: Test | None, new: Test | None, changes: Changes) -> None
         if now == "pass":
             changes.newly_passing.add(new, "new", added)
         else:
-            expected = union(cause.samples for cause in new.failures if cause.xfail)
+            expected = union(group.samples for group in new.failures if group.xfail)
             changes.broke.add(new, f"not run -> {now}", difference(added, expected))
             changes.changed.add(new, f"not run -> expected {now}", intersection(added, expected))
 

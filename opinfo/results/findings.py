@@ -27,8 +27,8 @@ class Finding:
     def message(self) -> str:
         """The example's, if it failed."""
         case, call = ids.split(self.example)
-        causes = (cause for cause in self.test.failures if call in cause.samples.get(case, NO_CALLS))
-        return next((one_line(cause.message) for cause in causes), "")
+        groups = (group for group in self.test.failures if call in group.samples.get(case, NO_CALLS))
+        return next((one_line(group.message) for group in groups), "")
 
     def lines(self, in_detail: bool) -> Iterator[str]:
         where = f"{self.record} on {self.backend} in {', '.join(in_order(self.dtypes))}"

@@ -3,17 +3,19 @@
 import json
 import re
 import shlex
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from opinfo import names
 from opinfo.errors import BadInput
 from opinfo.expect.entries import Entry
-from opinfo.outcomes import Cause, Omission, Provenance
+from opinfo.outcomes import Blame, FailureGroup, Omission, Provenance, Verdict
 from opinfo.results.writing import FORMAT, VERSION
-from opinfo.sample_sets import Calls, Samples, union
+from opinfo.sample_sets import Calls, Samples, by_case, union
 
 # Outcomes that say only that a backend lacks something. Every other failure is a fault.
 UNIMPLEMENTED = ("unsupported", "fallback")
@@ -53,9 +55,31 @@ class Test:
     problems: list[str]
     stale: list[str]
     passed: Samples
-    failures: list[Cause]
+    failures: list[FailureGroup]
     left_out: list[Omission]
     provenance: str
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        """As it would be read back from a file that says nothing of its backend but the name."""
+        return cls(
+            op=verdict.op,
+            record=verdict.record,
+            backend=Backend(verdict.backend, {}, None, [], []),
+            dtype=verdict.dtype,
+            status=verdict.status,
+            seconds=verdict.seconds,
+            counts={"pass": len(verdict.passed), **Counter(failure.outcome for failure in verdict.failures)},
+            xfailed=len(verdict.failures) - len(verdict.unexpected),
+            largest_error=verdict.largest_error,
+            rerun=verdict.rerun,
+            problems=verdict.problems,
+            stale=verdict.stale,
+            passed=by_case(verdict.passed),
+            failures=verdict.failure_groups(),
+            left_out=verdict.omissions(),
+            provenance=verdict.provenance,
+        )
 
     @property
     def id(self) -> str:
@@ -64,10 +88,10 @@ class Test:
     def failed(self) -> dict[str, Samples]:
         """By outcome."""
         outcomes = (outcome for outcome in names.FAILURES if outcome in self.counts)
-        return {o: union(cause.samples for cause in self.failures if cause.outcome == o) for o in outcomes}
+        return {o: union(group.samples for group in self.failures if group.outcome == o) for o in outcomes}
 
-    def rerun_command(self, sample: str) -> str:
-        return shlex.join(["opinfo", "run", *self.rerun, f"--case={sample}"])
+    def rerun_command(self, sample: str, command: str = "run") -> str:
+        return shlex.join(["opinfo", command, *self.rerun, f"--case={sample}"])
 
 
 @dataclass(eq=False)
@@ -154,7 +178,8 @@ class _Reader:
             self._file = ResultsFile(self._path, str(header["started"]), shard, _checked(header["selection"], dict))
             for line in lines:
                 self._number += 1
-                self._take(json.loads(line))
+                if not line.isspace():
+                    self._take(json.loads(line))
         except json.JSONDecodeError as error:
             if line.endswith(b"\n"):
                 raise self._malformed(f"not valid JSON ({error.msg})") from None
@@ -187,7 +212,18 @@ class _Reader:
                 file.exit_status = _checked(line["exit_status"], int)
 
     def _samples(self, numbered: dict[str, int]) -> Samples:
-        return dict(zip(numbered, map(self._calls.__getitem__, numbered.values()), strict=True))
+        return dict(zip(map(sys.intern, numbered), map(self._calls.__getitem__, numbered.values()), strict=True))
+
+    def _group(self, counts: dict[str, int], failure: list[Any], finding: Any, blame: Blame | None) -> FailureGroup:
+        (outcome, stage, message, xfail, example, call, samples), (kind, off_by) = failure, finding
+        if (
+            outcome not in counts
+            or not type(stage) is type(message) is type(example) is type(call) is type(kind) is str
+        ):
+            raise ValueError(f"the failure of {example!r:.60} does not fit the format")
+        one = sys.intern  # most of these texts come many times
+        fault = one(outcome), one(stage), one(message), one(kind), _checked(off_by, _BOUND)
+        return FailureGroup(*fault, xfail and one(xfail), one(example), one(call), self._samples(samples), blame)
 
     def _test(self, line: dict[str, Any]) -> Test:
         self._calls += [frozenset(calls.split()) for calls in line["ways"]]
@@ -197,15 +233,9 @@ class _Reader:
             raise ValueError(f"{record} is not in the file's catalogue")
         counts = {_among(o, ("pass", *names.FAILURES)): _checked(n, int) for o, n in line["counts"].items()}
         findings = line.get("findings") or [("", None)] * len(line["failures"])
-        failures = [
-            Cause._make(
-                [*cause[:3], _checked(kind, str), _checked(off_by, _BOUND), *cause[3:-1], self._samples(cause[-1])]
-            )
-            for cause, (kind, off_by) in zip(line["failures"], findings, strict=True)
-        ]
-        for outcome, stage, message, *_, example, call, _ in failures:
-            if outcome not in counts or not type(stage) is type(message) is type(example) is type(call) is str:
-                raise ValueError(f"the failure of {example!r:.60} does not fit the format")
+        blames = list(map(Blame.from_list, line.get("blames", ())))
+        blamed = [None if n is None else blames[n] for n in line.get("blamed") or [None] * len(findings)]
+        failures = [self._group(counts, *each) for each in zip(line["failures"], findings, blamed, strict=True)]
         error, sample = line["largest_error"]
         return Test(
             op=op,

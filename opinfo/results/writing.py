@@ -58,11 +58,12 @@ class Writer:
         return self._backends.index(description)
 
     def test(self, verdict: Verdict, backend: int) -> None:
-        passed, causes = self._numbered(by_case(verdict.passed)), verdict.causes()
+        passed, groups = self._numbered(by_case(verdict.passed)), verdict.failure_groups()
         failures = [
-            [c.outcome, c.stage, c.message, c.xfail, c.example, c.call, self._numbered(c.samples)] for c in causes
+            [c.outcome, c.stage, c.message, c.xfail, c.example, c.call, self._numbered(c.samples)] for c in groups
         ]
         left_out = [[why, detail, rows, self._numbered(samples)] for why, detail, rows, samples in verdict.omissions()]
+        blames = {blame: n for n, blame in enumerate(dict.fromkeys(group.blame for group in groups if group.blame))}
         new_calls, self._new_calls = self._new_calls, []
         self.line(
             "test",
@@ -82,7 +83,9 @@ class Writer:
             ways=new_calls,
             passed=passed,
             failures=failures,
-            findings=[[cause.kind, cause.off_by] for cause in causes],
+            findings=[[group.kind, group.off_by] for group in groups],
+            blames=list(blames),
+            blamed=[group.blame and blames[group.blame] for group in groups],
             left_out=left_out,
             provenance=verdict.provenance,
         )

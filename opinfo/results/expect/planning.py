@@ -147,8 +147,8 @@ def _judge(
     unexpected = test.failed()
     for entry in entries:
         # Another file's list stays as it is, so what that ruled out in the run is still unexpected.
-        causes = [cause for cause in test.failures if entry in ours or cause.xfail is not None]
-        expected = union(map(entry.expected_of, causes))
+        groups = [group for group in test.failures if entry in ours or group.xfail is not None]
+        expected = union(map(entry.expected_of, groups))
         unexpected = {outcome: difference(samples, expected) for outcome, samples in unexpected.items()}
         if entry.strict:
             is_used = bool(expected) or any(map(entry.expected_of, test.failures))

@@ -60,7 +60,7 @@ def new_entries(unexpected: Unexpected, catalogue: Catalogue, name_backends: boo
 
 def _obstacles(test: Test, outcome: str) -> covering.Obstacles:
     """A fault's entry also keeps off what is not implemented, or it would hide a wrong first implementation."""
-    lacking = (cause.samples for cause in test.failures if cause.outcome in UNIMPLEMENTED)
+    lacking = (group.samples for group in test.failures if group.outcome in UNIMPLEMENTED)
     return covering.Obstacles(test, () if outcome in UNIMPLEMENTED else lacking)
 
 

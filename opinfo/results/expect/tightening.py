@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from opinfo.expect.entries import Entry
 from opinfo.expect.failing import EVERY_CALL, Listing, Symptom
-from opinfo.outcomes import NEAR, Cause, Why
+from opinfo.outcomes import NEAR, FailureGroup, Why
 from opinfo.results.reading import Test
 from opinfo.sample_sets import Samples, difference, union
 
@@ -43,31 +43,31 @@ def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: b
 def unlisted(test: Test, entries: Sequence[Entry], listing: Listing | None) -> dict[str, Samples]:
     """By outcome, the failures that the entries describe and the listing rules out."""
     found: dict[str, Samples] = {}
-    for cause in test.failures if listing else ():
-        if listing and (rest := difference(own := _expected(cause, entries), listing.allows(cause, own))):
-            found[cause.outcome] = union([found.get(cause.outcome, {}), rest])
+    for group in test.failures if listing else ():
+        if listing and (rest := difference(own := _expected(group, entries), listing.allows(group, own))):
+            found[group.outcome] = union([found.get(group.outcome, {}), rest])
     return found
 
 
-def _expected(cause: Cause, entries: Sequence[Entry]) -> Samples:
-    return union(entry.expected_of(cause) for entry in entries)
+def _expected(group: FailureGroup, entries: Sequence[Entry]) -> Samples:
+    return union(entry.expected_of(group) for entry in entries)
 
 
 def _by_symptom(test: Test, entries: Sequence[Entry]) -> dict[Symptom, Samples | None]:
     """Inaccurate values get a bound. Inside a small one, any sample may move."""
-    groups: dict[tuple[str, str, float | None], list[tuple[Cause, Samples]]] = {}
+    groups: dict[tuple[str, str, float | None], list[tuple[FailureGroup, Samples]]] = {}
     borderline = _BORDERLINE.get(test.dtype, _BORDERLINE_OTHERWISE)
-    for cause in test.failures:
-        if samples := _expected(cause, entries):
+    for group in test.failures:
+        if samples := _expected(group, entries):
             limit = next(
-                (each for each in (borderline, NEAR) if cause.off_by is not None and cause.off_by <= each), None
+                (each for each in (borderline, NEAR) if group.off_by is not None and group.off_by <= each), None
             )
-            groups.setdefault((cause.outcome, cause.kind, limit), []).append((cause, samples))
+            groups.setdefault((group.outcome, group.kind, limit), []).append((group, samples))
     found: dict[Symptom, Samples | None] = {}
     # Where two get one bound, that for any sample comes last and stays.
-    for (outcome, kind, limit), group in sorted(groups.items(), key=lambda item: item[0][2] == borderline):
-        bound = limit and _rounded_up(2 * max(cause.off_by or 0 for cause, _ in group))
-        found[Symptom(outcome, kind, bound)] = None if limit == borderline else union(own for _, own in group)
+    for (outcome, kind, limit), members in sorted(groups.items(), key=lambda item: item[0][2] == borderline):
+        bound = limit and _rounded_up(2 * max(group.off_by or 0 for group, _ in members))
+        found[Symptom(outcome, kind, bound)] = None if limit == borderline else union(own for _, own in members)
     return found
 
 

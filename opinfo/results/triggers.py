@@ -1,0 +1,56 @@
+"""What sets failing samples apart from their neighbours in a test, as far as their ids tell."""
+
+from functools import cache
+from typing import NamedTuple
+
+from opinfo import ids
+from opinfo.sample_sets import NO_CALLS, Calls, Samples
+
+_PLAIN_CHECK = "function"
+
+
+class Trigger(NamedTuple):
+    """The parts of a sample's id without which it does not fail. All are empty where the row fails as it stands."""
+
+    derivation: str = ""
+    layout: str = ""
+    check: str = ""
+
+
+def by_trigger(failed: Samples) -> dict[Trigger, Samples]:
+    """`failed` holds all the samples of one test that show one symptom."""
+    underived = {row: _by_call(calls) for row, calls in failed.items() if not ids.derived_part(row)}
+    seen = {trigger for triggers in underived.values() for trigger in triggers}
+    found: dict[Trigger, Samples] = {}
+    for case, calls in failed.items():
+        row, derivation, _ = _parse_case(case)
+        if Trigger() in underived.get(row, ()):
+            found.setdefault(Trigger(), {})[case] = calls
+            continue
+        for trigger, own in _by_call(calls).items():
+            # Layouts and checks take turns, so another row may be the one to show that they alone are enough.
+            is_enough = not derivation or (any(trigger) and trigger in seen)
+            found.setdefault(trigger if is_enough else trigger._replace(derivation=derivation), {})[case] = own
+    return found
+
+
+_parse_case = cache(ids.parse_case)
+
+
+@cache
+def _by_call(calls: Calls) -> dict[Trigger, Calls]:
+    """For the failing calls of one case."""
+    triggers = {text: _of_call(ids.parse_call(text)) for text in calls}
+    present = set(triggers.values())
+    found: dict[Trigger, Calls] = {}
+    for text, full in triggers.items():
+        simpler = (Trigger(), Trigger(check=full.check), Trigger(layout=full.layout), full)
+        trigger = next(each for each in simpler if each in present)
+        found[trigger] = found.get(trigger, NO_CALLS) | {text}
+    return found
+
+
+def _of_call(call: ids.Call) -> Trigger:
+    # A check's option is mostly the layout of its own tensor, as in `out_gaps`.
+    layout = call.option if call.is_plain else call.layout
+    return Trigger(layout=layout, check="" if call.check == _PLAIN_CHECK else call.check)
