@@ -21,13 +21,18 @@ if TYPE_CHECKING:
     from opinfo.reference import Reference
 
 
+def _destinations(case: Case) -> range:
+    """The first argument, or each tensor of it if it is a list."""
+    first = case.args[0] if case.args else ()
+    return range(sum(type(each) is T for each in (first if type(first) in (list, tuple) else [first])))
+
+
 class InPlace(Check):
     name, phrase = "inplace", "in place"
 
     def applies(self, record: OpInfo, row: Case) -> bool:
-        has_destination = bool(row.args) and type(row.args[0]) is T
         # A row that passes `inplace` has made that choice itself.
-        return self.name in forms_of(record) and has_destination and "inplace" not in row.kwargs
+        return self.name in forms_of(record) and bool(_destinations(row)) and "inplace" not in row.kwargs
 
     def offers(self, operands: Operands) -> Iterator[Offer]:
         yield ids.call(operands.plain, self.name), For.BIG_ROWS | For.ERROR_ROWS | For.DERIVED_CASES | For.PROMOTION
@@ -38,7 +43,7 @@ class InPlace(Check):
         yield from ((call, For.NOTHING_ELSE) for call in operands.together("expanded", self.name))
 
     def written(self, inputs: Inputs) -> Sequence[int]:
-        return [0, *inputs.mutated]
+        return [*_destinations(inputs.case), *inputs.mutated]
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         inputs, call = sample.inputs, sample.call
@@ -50,9 +55,10 @@ class InPlace(Check):
             return must_raise(sample, reference.on_cpu(sample).error)
         assert sample.expected
         result = sample.expected.cpu if found is None or isinstance(found, Raised) else found
-        if inputs.record.reads_strides or result.structure != "Tensor":
+        tensors = ", ".join(["Tensor"] * len(_destinations(inputs.case)))
+        if inputs.record.reads_strides or result.structure not in (tensors, f"({tensors})"):
             return Absent(Why.NO_SUCH_CALL, "its result is not its destination")
-        sample = sample._replace(aliases=((0, 0),) if result.leaves[0].numel() else ())
+        sample = sample._replace(aliases=tuple((i, i) for i, leaf in enumerate(result.leaves) if leaf.numel()))
         if result is not found:
             return sample
         # The destination keeps its dtype: `x.eq_(y)`, `half.add_(double)`.
@@ -62,4 +68,6 @@ class InPlace(Check):
 
     def title(self, sample: Sample) -> str:
         name = super().title(sample)
+        if type(sample.inputs.case.args[0]) is not T:
+            return f"{name}_"
         return f"in place: {name}" if "." in sample.inputs.record.name else name.replace("torch.", "Tensor.") + "_"

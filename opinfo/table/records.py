@@ -218,6 +218,7 @@ class OpInfo:
     reads_strides: bool = False
     statistics: Collection[int] = ()
     may_refuse_mixed: bool = False
+    may_lack: str = ""
     random: bool = False
     reference: Function | None = None
     oracle: Function | None = None
