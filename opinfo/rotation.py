@@ -38,6 +38,11 @@ def hashed(name: str) -> int:
     return zlib.crc32(name.encode())
 
 
+def mixed(checksum: int) -> int:
+    """A CRC is linear, so the low bits for names that differ in a few letters go together. These do not."""
+    return checksum * 0x9E3779B97F4A7C15 >> 32 & 0xFFFFFFFF
+
+
 @cache
 def is_in_ring(call: Call, derivation: str = "") -> bool:
     return call.layout in _RING_LAYOUTS and call.name in _RING_CALLS and derivation in _RING_DERIVATIONS
@@ -56,6 +61,10 @@ class Rotation:
 
     def _draws(self, name: str, count: int, among: int) -> bool:
         return zlib.crc32(f"{self._turn} {name}".encode()) % max(among, 1) < count
+
+    def wins(self, name: str, odds: int) -> bool:
+        """True for about one name in `odds`, and for other names in each row and dtype."""
+        return mixed(zlib.crc32(name.encode(), self._turn & 0xFFFFFFFF)) % odds == 0
 
     def some(self, choices: Sequence[Choice], count: int, salt: int) -> list[Choice]:
         """About `count` of them, which vary from row to row."""

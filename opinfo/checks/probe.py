@@ -20,7 +20,7 @@ def probe(reference: "Reference", form: str, function: Function) -> Result | Rai
 def _probe(reference: "Reference", form: str, function: Function) -> Result | Raised | None:
     inputs, agreeing = reference.inputs, reference.setting.memo
     # Values do not change whether a form takes the row's own call.
-    is_rows_call = inputs.case.id.operand is None
+    is_rows_call = inputs.case.is_rows_call
     if is_rows_call and form in agreeing:
         return None
     try:
@@ -38,13 +38,13 @@ def _probe(reference: "Reference", form: str, function: Function) -> Result | Ra
 
 def lack_of(reference: "Reference", found: Result | Raised | None) -> Absent | None:
     """Why a form makes no sample. A CPU that has the form and fails in it is no reason: its sample shows that."""
-    is_promoting = reference.inputs.case.id.operand is not None
-    if isinstance(found, Result) and is_promoting:
-        return Absent(Why.NO_SUCH_CALL, "the CPU promotes otherwise in this form")
+    is_changed = not reference.inputs.case.is_rows_call
+    if isinstance(found, Result) and is_changed:
+        return Absent(Why.NO_SUCH_CALL, "the CPU gives other shapes or dtypes in this form")
     if isinstance(found, Result) and found.structure == "None":
         return Absent(Why.NO_SUCH_CALL, "this form returns nothing")
     if isinstance(found, Raised) and (
-        found.lacks_signature or found.is_missing or found.is_out_of_memory or (is_promoting and found.is_refusal)
+        found.lacks_signature or found.is_missing or found.is_out_of_memory or (is_changed and found.is_refusal)
     ):
         return Absent.since_cpu_raises(found)
     return None

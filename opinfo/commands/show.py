@@ -63,7 +63,7 @@ def _samples(record: OpInfo, row: Case, dtype: str, cases: tuple[str, ...], in_f
     except BadInput as error:
         raise BadInput(f"{_place(row.source)}: {record.id}: case {row.name!r}: {error}") from None
     by_case: dict[str, list[str]] = {}
-    for case, calls, _ in plan(record, row, dtypes.BY_NAME[dtype]):
+    for case, calls, *_ in plan(record, row, dtypes.BY_NAME[dtype]):
         if wanted := selector(cases).calls_of(case.name, frozenset(call.text for call in calls)):
             by_case.setdefault(case.name, []).extend(call.text for call in calls if call.text in wanted)
     if not by_case:

@@ -1,6 +1,19 @@
 """From a row to its cases. Each kind of derivation is a file here, and a line in `DERIVATIONS`."""
 
-from opinfo.derive import degenerate, every, expanded, mistakes, mixed, reductions, scalars, values
+from opinfo.derive import (
+    arguments,
+    batches,
+    degenerate,
+    every,
+    expanded,
+    mistakes,
+    mixed,
+    reductions,
+    refused_dtypes,
+    scalars,
+    sizes,
+    values,
+)
 from opinfo.derive.base import Derivation
 
 DERIVATIONS: list[Derivation] = [
@@ -12,4 +25,8 @@ DERIVATIONS: list[Derivation] = [
     scalars.DERIVATION,
     mistakes.DERIVATION,
     degenerate.DERIVATION,
+    refused_dtypes.DERIVATION,
+    sizes.DERIVATION,
+    batches.DERIVATION,
+    arguments.DERIVATION,
 ]

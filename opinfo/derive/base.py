@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
 
 from opinfo import checks
 from opinfo.checks.menu import Menu, Operand, menu_for
+from opinfo.derive.resizing import Resizer
 from opinfo.ids import Call
 from opinfo.rotation import Choice, Rotation
 from opinfo.table import dtypes
@@ -35,6 +37,8 @@ class Group(NamedTuple):
     case: Case
     calls: Sequence[Call]
     keep: Keep
+    # For a case that only the CPU can complete, and so only a worker: gives what stands in for `case`, if anything.
+    complete: Callable[[], Case | None] | None = None
 
 
 class Origin:
@@ -95,6 +99,35 @@ class Origin:
         operands = [each.replace(value_kind=kind) if each.is_free else each for each in self.row.operands]
         return Group(self.row.derive(operands, kind), calls, Keep.IF_ACCEPTED)
 
+    @property
+    def is_variable(self) -> bool:
+        """Whether other sizes and arguments can be derived. A `check` knows only those of its rows."""
+        return not (self.record.check or self.record.reads_strides or self.is_big or self.is_empty_row)
+
+    @property
+    def is_empty_row(self) -> bool:
+        return any(0 in operand.shape for operand in self.row.operands)
+
+    @property
+    def is_main(self) -> bool:
+        return self.row.is_exhaustive or any(operand.names for operand in self.row.operands)
+
+    @cached_property
+    def resizer(self) -> Resizer:
+        return Resizer(self.record, self.row, self.dtype)
+
+    def varied(self, name: str, operand: int | None, complete: Callable[[], Case | None], calls: int = 3) -> Group:
+        """The plain call, its backward, and one other call that reaches a kernel; or only the first `calls`."""
+        case = self.row.derive(self.row.operands, name, operand).replace(is_varied=True)
+        chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (calls > 1)]
+        chosen += self.rotation.spaced(*self.menu.for_derived_cases, 1, case.name)[:1] * (calls > 2)
+
+        def named() -> Case | None:
+            found = complete()
+            return found and found.replace(name=case.name, literal=None, is_varied=True)
+
+        return Group(case, chosen, Keep.IF_ACCEPTED, named)
+
     def promoting(self, case: Case, keep: Keep, *without: str) -> Group:
         """A kernel that converts an operand as it reads it has a dense and a strided version of its own."""
         menu = self.menu_of(case, *without)
@@ -115,6 +148,6 @@ class Origin:
 class Derivation(NamedTuple):
     name: str  # by which `without` turns it off
     groups: Callable[[Origin], Iterator[Group]]
-    cases: Collection[str]  # what it writes after the `+`
+    cases: Collection[str]  # what it writes after the `+`, up to any `=`
     is_for_error_rows: bool = False
     parts: Sequence[str] = ()  # what else `without` can name

@@ -5,6 +5,7 @@ Neither changes afterwards: every method that adds something returns a copy.
 """
 
 import sys
+import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
@@ -25,6 +26,8 @@ class Placeholder(Enum):
 
 
 DTYPE, DEVICE = Placeholder.DTYPE, Placeholder.DEVICE
+# Stands for an operand's `high` where one of its dimensions could.
+HIGH = -1
 
 
 class _Value:
@@ -56,12 +59,14 @@ class T(_Value):
     value_kind: str | None = None
     mixed_dtype: torch.dtype | None = None
     constant_along: int | None = None
+    # The sizes that the row gives by name: by dimension, and under HIGH for `high`.
+    names: Mapping[int, str] = {}
 
     def __init__(
         self,
-        *shape: int,
+        *shape: int | str,
         low: float | None = None,
-        high: float | None = None,
+        high: float | str | None = None,
         values: Any = None,
         make: Callable[[torch.Tensor], torch.Tensor] | None = None,
         fixed: bool = False,
@@ -73,8 +78,13 @@ class T(_Value):
         mutated: bool = False,
         on_cpu: bool = False,
     ) -> None:
-        self.shape = shape if shape or values is None else _shape_of(values)
-        self.low, self.high, self.values, self.make = low, high, values, make
+        sizes: Any = shape if shape or values is None else _shape_of(values)
+        if str in map(type, (*sizes, high)):
+            self.names = {place: name for place, name in (*enumerate(sizes), (HIGH, high)) if type(name) is str}
+            sizes = tuple(_size_named(size) if type(size) is str else size for size in sizes)
+        self.shape: tuple[int, ...] = sizes
+        self.high = _size_named(high) if isinstance(high, str) else high
+        self.low, self.values, self.make = low, values, make
         self.fixed = fixed or values is not None or make is not None
         self.dtype, self.layout, self.strides, self.offset = dtype, layout, strides, offset
         self.declares_layout = layout is not None or strides is not None or offset != 0
@@ -88,6 +98,11 @@ class T(_Value):
     def dtype_in(self, tested: torch.dtype) -> torch.dtype:
         own = self.mixed_dtype or self.dtype or tested
         return own if isinstance(own, torch.dtype) else own(tested)
+
+
+def _size_named(name: str) -> int:
+    """What a named size is in the row itself. Names that happen to share a size are still varied apart."""
+    return 3 + zlib.crc32(name.encode()) % 9
 
 
 def _shape_of(values: Any) -> tuple[int, ...]:
@@ -124,6 +139,8 @@ class Case(_Value):
     is_exhaustive = False
     is_large = False
     is_once = False
+    # Whether it is derived with other sizes or arguments, for which its record's own functions were not written.
+    is_varied = False
     result_on_cpu = False
 
     def __init__(self, name: str, /, *args: Any, **kwargs: Any) -> None:
@@ -175,6 +192,11 @@ class Case(_Value):
     def has_other_values(self) -> bool:
         """Whether it is its row's own call, on another kind of values."""
         return any(operand.value_kind for operand in self.operands)
+
+    @property
+    def is_rows_call(self) -> bool:
+        """Whether it differs from its row in values at most."""
+        return self.id.operand is None and not self.is_varied
 
     def derive(self, operands: Sequence[Any], derivation: str = "", operand: int | None = None, **changed: Any) -> Self:
         """A case like this one with other operands, which may be Python scalars. It promises no literal result."""

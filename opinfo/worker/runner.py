@@ -29,6 +29,8 @@ from opinfo.worker.progress import Progress
 from opinfo.worker.selection import Selection
 from opinfo.worker.watch import Watch
 
+_NOT_TAKEN = Absent(Why.NO_SUCH_CALL, "the operator does not take that size or argument, or another case has it")
+
 
 class Runner:
     def __init__(
@@ -118,7 +120,12 @@ class Runner:
     def _reference_for(self, setting: Setting, group: Group) -> Reference | Absent:
         name = ids.join(group.case.name, group.calls[0].text)
         self.progress.begin(name)
-        return self._reference_crash(name) or reference_of(setting, group.case, group.keep)
+        if crash := self._reference_crash(name):
+            return crash
+        if not group.complete:
+            return reference_of(setting, group.case, group.keep)
+        case = group.complete()
+        return reference_of(setting, case, group.keep) if case else _NOT_TAKEN
 
     def _samples(self, reference: Reference, calls: Sequence[ids.Call]) -> list[Sample]:
         found, case = [], reference.inputs.case

@@ -25,7 +25,7 @@ def smaller_set(groups: Sequence[Group], is_possible: Callable[[Case, Call], boo
 
     chosen: set[str] = set()
     by_kind: dict[str, list[str]] = {}
-    for case, calls, _ in groups:
+    for case, calls, *_ in groups:
         is_row = not case.id.derivation
         for call in calls:
             name = ids.join(case.name, call.text)

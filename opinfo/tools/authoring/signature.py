@@ -1,13 +1,12 @@
 """An operator's parameters, and values worth trying for each."""
 
-import inspect
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
+from opinfo.table.parameters import REQUIRED, Parameter, overloads_of
 from opinfo.table.records import DEVICE, DTYPE, Function, T
 
-REQUIRED: Any = inspect.Parameter.empty
 _IGNORED = ("out", "inplace", "generator", "layout", "pin_memory", "size_average", "reduce", "_stacklevel")
 _WORDS = {
     "reduction": ["none", "sum"],
@@ -21,33 +20,11 @@ _WORDS = {
 }
 
 
-class Parameter(NamedTuple):
-    name: str
-    kind: str  # as annotated, or as in the ATen schema
-    default: Any
-    is_keyword_only: bool = False
-
-
 def signatures(name: str, function: Function) -> list[list[Parameter]]:
-    """From the Python signature where there is one, then from each ATen overload."""
-    found = []
-    if inspect.isfunction(function):
-        own = inspect.signature(function).parameters.values()
-        if not any(each.kind is each.VAR_POSITIONAL for each in own):
-            named = [each for each in own if each.kind is not each.VAR_KEYWORD]
-            found.append([Parameter(p.name, str(p.annotation), p.default, p.kind is p.KEYWORD_ONLY) for p in named])
-    path = name.removeprefix("ops.").removeprefix("nn.functional.")
-    qualified = "::".join(path.split(".")[:2]) if name.startswith("ops.") else f"aten::{path.replace('.', '_')}"
-    for schema in torch._C._jit_get_schemas_for_operator(qualified):
-        if not any(argument.is_out for argument in schema.arguments):
-            found.append([_from_schema(argument) for argument in schema.arguments])
-    kept = [[p for p in each if p.name not in _IGNORED or p.default is REQUIRED] for each in found]
+    kept = [
+        [p for p in each if p.name not in _IGNORED or p.default is REQUIRED] for each in overloads_of(name, function)
+    ]
     return kept or [[Parameter("input", "Tensor", REQUIRED)]]
-
-
-def _from_schema(argument: Any) -> Parameter:
-    default = argument.default_value if argument.has_default_value() else REQUIRED
-    return Parameter(argument.name, str(argument.real_type), default, argument.kwarg_only)
 
 
 def candidates(parameter: Parameter, shape: tuple[int, ...]) -> list[Any]:

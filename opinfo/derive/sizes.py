@@ -1,0 +1,66 @@
+"""One dimension at another size, with whatever must move with it. `+size1=1025@0` sets `size(1)` of operand 0."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from opinfo.derive.base import Derivation, Group, Origin
+from opinfo.derive.resizing import Place, dimensions_of
+from opinfo.table.dtypes import HALVES
+from opinfo.table.records import Case
+
+# Just past where kernels switch or overflow, but for two that suit every vector width. Each has the odds that a
+# dimension gets it: of a main row in its lead dtype, of a main row in another dtype, and of any other row.
+_ODDS = {
+    0: (1, 8, 6),
+    1: (1, 8, 1),
+    17: (2, 8, 16),
+    64: (1, 6, 16),
+    129: (1, 6, 16),
+    1024: (2, 16, 32),
+    1025: (1, 6, 24),
+    2**15 + 1: (6, 48, 0),
+    2**16 + 1: (1, 32, 48),
+}
+_MILLION = 2**20 + 1
+# From here on a sample's cost is its data.
+LONG = 2**15
+
+
+def most_elements(size: int) -> int:
+    """For a tensor with a dimension of this size. Room for a square of 129, and for a few lines of a long one."""
+    return max(20_000, size * (2 if size == _MILLION else 4))
+
+
+def odds_for(origin: Origin, odds: tuple[int, int, int]) -> int:
+    """Zero for never. Half dtypes have vector kernels of their own, and so get twice their share."""
+    main, in_other_dtype, other_row = odds
+    if origin.is_lead:
+        return main if origin.is_main else other_row
+    return in_other_dtype // (1 + (origin.dtype in HALVES)) if origin.is_main else 0
+
+
+def _resized(origin: Origin, place: Place, size: int) -> Case | None:
+    resizer = origin.resizer
+    return resizer.resized(place, size, most_elements(size)) if resizer.is_first_of_link(place) else None
+
+
+def _groups(origin: Origin) -> Iterator[Group]:
+    if not origin.is_variable or not (origin.is_lead or origin.is_main):
+        return
+    operands = origin.row.operands
+    # An operand that has the shape of an earlier one mostly moves with it.
+    shapes = [operand.shape for operand in operands]
+    places = [place for place in dimensions_of(origin.row) if shapes.index(shapes[place.operand or 0]) == place.operand]
+    for size, odds in _ODDS.items():
+        if (chance := odds_for(origin, odds)) and (size < LONG or "long" not in origin.omitted):
+            for place in places:
+                name = f"size{place.index}={size}"
+                if shapes[place.operand or 0][place.index] != size and origin.rotation.wins(f"{name}@{place}", chance):
+                    yield origin.varied(name, place.operand, partial(_resized, origin, place, size), 3 - (size > LONG))
+    # Millions are cheap only where there is one vector, and nothing to work out in float64.
+    is_cheap = origin.record.accuracy == "exact" and places == [Place(0, 0)] and "long" not in origin.omitted
+    if is_cheap and origin.is_lead and origin.is_main:
+        yield origin.varied(f"size0={_MILLION}", 0, partial(_resized, origin, places[0], _MILLION), calls=1)
+
+
+DERIVATION = Derivation("sizes", _groups, [f"size{dim}" for dim in range(16)], parts=["long"])
