@@ -21,6 +21,7 @@ class Settings:
     only_samples: bool = False
     large: bool = False
     all_samples: bool = False
+    quick: bool = False
     bad_indices: bool = False
     max_crashes: int | None = None
     case_timeout: float | None = None
@@ -31,6 +32,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.only_samples and not self.samples:
             raise BadInput("--only-samples needs a --samples folder")
+        if self.quick and self.all_samples:
+            raise BadInput("--quick and --all-samples are two depths; give one")
 
     @classmethod
     def from_options(cls, options: argparse.Namespace) -> Self:
@@ -79,10 +82,15 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--samples": _repeatable("samples", "DIR", "a folder or file of your own tables"),
     "--only-samples": {"dest": "opinfo_only_samples", "action": "store_true", "help": "leave out the bundled tables"},
     "--large": {"dest": "opinfo_large", "action": "store_true", "help": "run the rows of many megabytes too"},
+    "--quick": {
+        "dest": "opinfo_quick",
+        "action": "store_true",
+        "help": "few samples, which still cover each operator, dtype, check, layout and kind of values",
+    },
     "--all-samples": {
         "dest": "opinfo_all_samples",
         "action": "store_true",
-        "help": "give compilers and meta every derived sample, not a few of each row",
+        "help": "every planned sample, where the default takes a share, and compilers and meta a few",
     },
     "--bad-indices": {
         "dest": "opinfo_bad_indices",

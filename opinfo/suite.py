@@ -16,7 +16,7 @@ from opinfo.expect import file, validation
 from opinfo.expect.entries import Entry, in_force
 from opinfo.expect.failing import FailingList
 from opinfo.expect.judging import Xfails
-from opinfo.outcomes import Verdict
+from opinfo.outcomes import Verdict, Why
 from opinfo.plan import rows_in
 from opinfo.selector import selector
 from opinfo.settings import Settings
@@ -54,6 +54,7 @@ class Running:
     adapter: Adapter
     worker: Pool | InProcess
     entries: list[Entry]
+    has_few_samples: bool
 
 
 class Suite:
@@ -127,7 +128,7 @@ class Suite:
                 self.unavailable[backend.name] = str(error)
                 continue
             entries = in_force(own + shared, backend.name, worker.environment)
-            self.running[backend.name] = Running(adapter, worker, entries)
+            self.running[backend.name] = Running(adapter, worker, entries, backend.few_samples)
             self._check_names(own, set(worker.environment))
         self._check_names(shared, {key for each in self.running.values() for key in each.worker.environment})
 
@@ -185,14 +186,23 @@ class Suite:
             if entry.selects_test(record.name, record.id, test.dtype)
             and not (settings.run_xfail and entry.kind == "xfail")
         )
-        job = Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples)
+        job = Job(record.id, test.dtype, settings.cases, entries, settings.large, settings.all_samples, settings.quick)
         return replace(job, max_crashes=settings.max_crashes)
 
     def xfails(self, test: Test, job: Job) -> Xfails:
         return Xfails(job.entries, self._lists, test.record.id, test.dtype, test.backend)
 
     def run(self, test: Test) -> Verdict:
-        record, running, job = test.record, self.running[test.backend], self.job(test)
+        job = self.job(test)
+        verdict = self._run(test, job)
+        # The fault of an entry that seems stale may show only in the samples that the default leaves out.
+        is_shallow = verdict.stale and any(left.why == Why.SMALLER_SET for left in verdict.left_out)
+        if is_shallow and not self.running[test.backend].has_few_samples:
+            verdict.stale = self._run(test, replace(job, all_samples=True)).stale
+        return verdict
+
+    def _run(self, test: Test, job: Job) -> Verdict:
+        record, running = test.record, self.running[test.backend]
         started = time.perf_counter()
         tally = running.worker.run(job)
         # Each row has been held to its plan where it ran. Here none may be lost or doubled on its way back.

@@ -10,6 +10,7 @@ from opinfo.compare.gradient import Gradient, gradient_of
 from opinfo.errors import BadInput
 from opinfo.execute import Trial, run_backward
 from opinfo.observation import Raised
+from opinfo.operands.layouts import SUMMED
 from opinfo.outcomes import Why
 from opinfo.sample import Absent, Sample
 from opinfo.table.records import Case, OpInfo
@@ -18,10 +19,13 @@ if TYPE_CHECKING:
     from opinfo.reference import Reference
     from opinfo.tools.repro.script import Script
 
+# The options that give the incoming gradient a stride of 0, each with its layout.
+_REPEATING = {"expanded": "expanded_last", SUMMED: SUMMED}
+
 
 class Backward(Check):
     name, phrase = "backward", "in backward"
-    options = ("transposed", "gaps", "offset", "channels_last", "expanded")
+    options = ("transposed", "gaps", "offset", "channels_last", "expanded", SUMMED)
     extras_variable, extras_title = "grad", "the incoming gradient"
     is_optional = True
     turn = 0  # so that its calls share their reference
@@ -44,11 +48,11 @@ class Backward(Check):
         yield from ((call, For.NOTHING_ELSE) for call in calls)
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
-        call, inputs, is_expanded = sample.call, sample.inputs, sample.call.option == "expanded"
-        gradient = reference.once((self.name, is_expanded), lambda: _gradient(sample, is_expanded))
+        call, inputs, repeating = sample.call, sample.inputs, _REPEATING.get(sample.call.option, "")
+        gradient = reference.once((self.name, repeating), lambda: _gradient(sample, repeating))
         if isinstance(gradient, Absent):
             return gradient
-        extras = [source["expanded_last" if is_expanded else call.option] for source in gradient.incoming]
+        extras = [source[repeating or call.option] for source in gradient.incoming]
         if call.option and not any(stored.geometry for stored in extras):
             return Absent(Why.NO_SUCH_CALL, "no output can have that layout")
         if inputs.record.reads_strides and call.layout != "contiguous":
@@ -81,9 +85,9 @@ class Backward(Check):
         )
 
 
-def _gradient(sample: Sample, is_expanded: bool) -> Gradient | Absent:
+def _gradient(sample: Sample, repeating: str) -> Gradient | Absent:
     try:
-        return gradient_of(sample.inputs, is_expanded) or Absent(Why.NO_SUCH_CALL, "no output requires grad")
+        return gradient_of(sample.inputs, repeating) or Absent(Why.NO_SUCH_CALL, "no output requires grad")
     except BadInput:
         raise
     except Exception as error:

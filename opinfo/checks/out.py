@@ -1,4 +1,4 @@
-"""`torch.add(a, b, out=c)`, into a tensor that is strided, must be resized, or overlaps an operand."""
+"""`torch.add(a, b, out=c)`, into a tensor that is strided, must be resized, overlaps an operand or is one."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 class Out(Check):
     name, phrase = "out", "with out="
-    options = ("permuted", "gaps", "offset", "channels_last", "empty", "overlap")
+    options = ("permuted", "gaps", "offset", "channels_last", "empty", "overlap", "input")
+    _SHARING = ("overlap", "input")
     extras_variable, extras_title = "out", "the out= tensor"
     is_optional = True
 
@@ -37,7 +38,7 @@ class Out(Check):
 
     def offers(self, operands: Operands) -> Iterator[Offer]:
         for option in ("", *self.options):
-            uses = For.DERIVED_CASES.when(option != "overlap") | For.BIG_ROWS.when(option in ("", "permuted"))
+            uses = For.DERIVED_CASES.when(option not in self._SHARING) | For.BIG_ROWS.when(option in ("", "permuted"))
             yield ids.call(operands.plain, self.name, option), uses
         alike = (("transposed", "permuted"), ("gaps", "gaps"), ("channels_last", "channels_last"))
         for layout, option in (*((layout, "") for layout in layouts.STRIDED), *alike):
@@ -51,6 +52,8 @@ class Out(Check):
         leaves, option, count = sample.expected.cpu.leaves, sample.call.option, len(sample.operands)
         if option == "overlap":
             return _overlapping(reference, sample, leaves)
+        if option == "input":
+            return _into_input(reference, sample, leaves)
         extras, known = [], reference.setting.memo
         for leaf in leaves:
             if (key := (option, leaf.shape, leaf.dtype)) not in known:
@@ -81,14 +84,18 @@ class Out(Check):
         trial.place()
         if trial.sample.call.option == "overlap" and (geometry := trial.sample.extras[0].geometry):
             trial.tensors[-1] = geometry.view(trial.buffers[0])
+        elif trial.sample.call.option == "input":
+            trial.tensors[-1] = trial.tensors[0]
 
     def keywords(self, extras: Sequence[str]) -> list[str]:
         return [f"out={extras[0]}" if len(extras) == 1 else f"out=({', '.join(extras)})"]
 
     def write_place(self, script: "Script") -> None:
-        if script.sample.call.option != "overlap":
+        if script.sample.call.option not in self._SHARING:
             return script.place()
         script.place(with_extras=False)
+        if script.sample.call.option == "input":
+            return script.add(f"{script.extras[0]} = {script.operands[0]}")
         script.view(script.extras[0], f"{script.operands[0]}_base", script.sample.extras[0])
 
 
@@ -107,6 +114,25 @@ def _overlapping(reference: "Reference", sample: Sample, leaves: list[torch.Tens
     )
     sample = sample._replace(operands=[first, *sample.operands[1:]], extras=[out], written=[0, len(sample.operands)])
     return must_raise(sample, reference.on_cpu(sample).error)
+
+
+def _into_input(reference: "Reference", sample: Sample, leaves: list[torch.Tensor]) -> Sample | Absent:
+    """`out=` is the first operand itself."""
+    inputs = sample.inputs
+    fits = len(leaves) == 1 and sample.operands and not sample.operands[0].geometry and not sample.operands[0].on_cpu
+    if (
+        not fits
+        or not leaves[0].numel()
+        or (leaves[0].shape, leaves[0].dtype) != (inputs.tensors[0].shape, inputs.tensors[0].dtype)
+    ):
+        return Absent(Why.NO_SUCH_CALL, "its result does not fit its first operand")
+    sample = sample._replace(extras=sample.operands[:1], written=[0, len(sample.operands)], aliases=None)
+    if error := reference.on_cpu(sample).error:
+        return must_raise(sample, error)
+    # Other kernels may read an element after they have written it, in an order of their own.
+    if "inplace" not in forms_of(inputs.record):
+        return Absent(Why.NO_SUCH_CALL, "only an operator that works in place promises to write over its input")
+    return sample
 
 
 def _blank(like: torch.Tensor, option: str) -> Stored:

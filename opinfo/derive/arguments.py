@@ -120,7 +120,7 @@ def _groups(origin: Origin) -> Iterator[Group]:
     for name, changes, odds in _changes(origin):
         is_omitted = any(each in origin.omitted for each in _parts(changes))
         if not is_omitted and (chance := odds_for(origin, odds)) and origin.rotation.wins(name, chance):
-            yield origin.varied(name, None, partial(_changed, origin, changes), calls=2)
+            yield origin.varied(name, None, partial(_changed, origin, changes))
 
 
 def _parts(changes: Mapping[Key, Any]) -> list[str]:

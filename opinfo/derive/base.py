@@ -19,6 +19,7 @@ from opinfo.table.records import Case, OpInfo, T
 # Past this many elements a sample's cost is its data, not its overhead.
 _BIG = 4096
 _CALLS_PER_DERIVED_CASE = 9
+LONG = 2**15
 
 
 class Keep(Enum):
@@ -39,6 +40,11 @@ class Group(NamedTuple):
     keep: Keep
     # For a case that only the CPU can complete, and so only a worker: gives what stands in for `case`, if anything.
     complete: Callable[[], Case | None] | None = None
+    is_long: bool = False  # whether each of its samples takes as long as dozens of others
+
+
+def is_lead(record: OpInfo, row: Case, dtype: torch.dtype) -> bool:
+    return dtype == dtypes.lead(row.dtypes.intersection(record.dtypes))
 
 
 class Origin:
@@ -47,7 +53,7 @@ class Origin:
     def __init__(self, record: OpInfo, row: Case, dtype: torch.dtype) -> None:
         self.record, self.row, self.dtype = record, row, dtype
         self.omitted = {*record.without, *row.omits}
-        self.is_lead = dtype == dtypes.lead(row.dtypes.intersection(record.dtypes))
+        self.is_lead = is_lead(record, row, dtype)
         self.is_full = self.is_lead or row.is_exhaustive
         size = sum(math.prod(operand.shape) for operand in row.operands)
         self.is_big, self.is_empty = size > _BIG and not row.is_exhaustive, size == 0
@@ -116,17 +122,17 @@ class Origin:
     def resizer(self) -> Resizer:
         return Resizer(self.record, self.row, self.dtype)
 
-    def varied(self, name: str, operand: int | None, complete: Callable[[], Case | None], calls: int = 3) -> Group:
-        """The plain call, its backward, and one other call that reaches a kernel; or only the first `calls`."""
+    def varied(self, name: str, operand: int | None, complete: Callable[[], Case | None], size: int = 0) -> Group:
+        """The plain call. Unless `size` is huge, its backward; and unless it is long, one more that reaches a kernel."""
         case = self.row.derive(self.row.operands, name, operand).replace(is_varied=True)
-        chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (calls > 1)]
-        chosen += self.rotation.spaced(*self.menu.for_derived_cases, 1, case.name)[:1] * (calls > 2)
+        chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (size < 2**20)]
+        chosen += self.rotation.spaced(*self.menu.for_derived_cases, 1, case.name)[:1] * (0 < size < LONG)
 
         def named() -> Case | None:
             found = complete()
             return found and found.replace(name=case.name, literal=None, is_varied=True)
 
-        return Group(case, chosen, Keep.IF_ACCEPTED, named)
+        return Group(case, chosen, Keep.IF_ACCEPTED, named, size > LONG)
 
     def promoting(self, case: Case, keep: Keep, *without: str) -> Group:
         """A kernel that converts an operand as it reads it has a dense and a strided version of its own."""

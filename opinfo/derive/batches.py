@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from opinfo.derive.base import Derivation, Group, Origin
+from opinfo.derive.base import LONG, Derivation, Group, Origin
 from opinfo.derive.resizing import Place, Resizer, is_resizable, largest
-from opinfo.derive.sizes import LONG, most_elements, odds_for
+from opinfo.derive.sizes import most_elements, odds_for
 from opinfo.table.records import Case
 
 # As in `sizes`.
@@ -72,7 +72,7 @@ def _groups(origin: Origin) -> Iterator[Group]:
 
     for size, odds in _BATCH_ODDS.items():
         if wins(name := f"batch={size}", odds) and (size < LONG or "long" not in origin.omitted):
-            yield origin.varied(name, None, partial(_of_size, origin, size), 3 - (size > LONG))
+            yield origin.varied(name, None, partial(_of_size, origin, size), size)
     for wanted, odds in _RANK_ODDS.items():
         if rank < wanted - 1 and wins(name := f"rank={wanted}", odds):
             yield origin.varied(name, None, partial(_ranked, origin, _LEADING[: wanted - rank]))

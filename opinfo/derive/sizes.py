@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from opinfo.derive.base import Derivation, Group, Origin
+from opinfo.derive.base import LONG, Derivation, Group, Origin
 from opinfo.derive.resizing import Place, dimensions_of
 from opinfo.table.dtypes import HALVES
 from opinfo.table.records import Case
@@ -22,8 +22,6 @@ _ODDS = {
     2**16 + 1: (1, 32, 48),
 }
 _MILLION = 2**20 + 1
-# From here on a sample's cost is its data.
-LONG = 2**15
 
 
 def most_elements(size: int) -> int:
@@ -56,11 +54,11 @@ def _groups(origin: Origin) -> Iterator[Group]:
             for place in places:
                 name = f"size{place.index}={size}"
                 if shapes[place.operand or 0][place.index] != size and origin.rotation.wins(f"{name}@{place}", chance):
-                    yield origin.varied(name, place.operand, partial(_resized, origin, place, size), 3 - (size > LONG))
+                    yield origin.varied(name, place.operand, partial(_resized, origin, place, size), size)
     # Millions are cheap only where there is one vector, and nothing to work out in float64.
     is_cheap = origin.record.accuracy == "exact" and places == [Place(0, 0)] and "long" not in origin.omitted
     if is_cheap and origin.is_lead and origin.is_main:
-        yield origin.varied(f"size0={_MILLION}", 0, partial(_resized, origin, places[0], _MILLION), calls=1)
+        yield origin.varied(f"size0={_MILLION}", 0, partial(_resized, origin, places[0], _MILLION), _MILLION)
 
 
 DERIVATION = Derivation("sizes", _groups, [f"size{dim}" for dim in range(16)], parts=["long"])

@@ -16,6 +16,8 @@ Shape = tuple[int, ...]
 # Odd, so that a kernel that assumes aligned vector loads is caught too.
 _OFFSET = 3
 EXPANDED = ("expanded", "expanded_last")
+# Every stride 0, as in the gradient that `.sum().backward()` sends. Only an incoming gradient gets it.
+SUMMED = "summed"
 CONJUGATE = ("conj", "conj_transposed")
 # Those that any values can have, unlike a stride of 0.
 STRIDED = (
@@ -90,6 +92,8 @@ def geometry(layout: str, shape: Shape) -> Geometry | None:
         case "expanded" | "expanded_last" if (dim := expanded_dim(layout, shape)) is not None:
             compact = dense_strides([1 if other == dim else shape[other] for other in dims])
             return strided(shape, [0 if other == dim else compact[other] for other in dims], 0)
+        case "summed" if math.prod(shape) > 1:
+            return strided(shape, [0] * rank, 0)
         case _:
             return None
     if strides == dense_strides(shape):

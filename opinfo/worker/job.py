@@ -20,6 +20,7 @@ class Job:
     entries: tuple[Entry, ...] = ()
     large: bool = False
     all_samples: bool = False
+    quick: bool = False
     bad_indices: bool = False
     max_crashes: int | None = None
     first_row: int = 0

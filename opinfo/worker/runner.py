@@ -32,6 +32,11 @@ from opinfo.worker.watch import Watch
 _NOT_TAKEN = Absent(Why.NO_SUCH_CALL, "the operator does not take that size or argument, or another case has it")
 
 
+def _not_written_for(error: BadInput) -> Absent:
+    """A record's own functions need know only the sizes and arguments of its rows."""
+    return Absent(Why.NO_REFERENCE, str(error))
+
+
 class Runner:
     def __init__(
         self, backend: Backend, progress: Progress, table: Table, job: Job, health: Health | None = None
@@ -62,13 +67,13 @@ class Runner:
                 # For operators that draw numbers on the side, whose verdict must not depend on what ran before.
                 torch.default_generator.manual_seed(0)
                 try:
-                    if self.selection.wants(row):
+                    if why := self.selection.unplanned(row):
+                        self.tally.left_out.append(LeftOut(row.name, why))
+                    else:
                         validate_row(row)
                         groups = plan(self.record, row, self.dtype)
                         planned = names_in(groups)
                         self._check_groups(self.selection.narrow(groups, self.tally))
-                    else:
-                        self.tally.left_out.append(LeftOut(row.name, Why.DESELECTED))
                 except BadInput as error:
                     self._note_problem(row.name, str(error))
                 yield self.tally, planned
@@ -124,8 +129,10 @@ class Runner:
             return crash
         if not group.complete:
             return reference_of(setting, group.case, group.keep)
-        case = group.complete()
-        return reference_of(setting, case, group.keep) if case else _NOT_TAKEN
+        try:
+            return reference_of(setting, case, group.keep) if (case := group.complete()) else _NOT_TAKEN
+        except BadInput as error:
+            return _not_written_for(error)
 
     def _samples(self, reference: Reference, calls: Sequence[ids.Call]) -> list[Sample]:
         found, case = [], reference.inputs.case
@@ -144,7 +151,14 @@ class Runner:
         """Give a sample of the table its outcome."""
         if sample.name in self.job.settled:
             self._record(sample, self.job.settled[sample.name])
-        elif isinstance(found := self.check(sample, reference), Absent):
+            return
+        try:
+            found = self.check(sample, reference)
+        except BadInput as error:
+            if not sample.inputs.case.is_varied:
+                raise
+            found = _not_written_for(error)
+        if isinstance(found, Absent):
             self._leave_out(sample.inputs.case, [sample.name], found)
         else:
             self._record(sample, found.fault, found)

@@ -9,6 +9,7 @@ from opinfo import ids, names
 from opinfo.areas import AREAS
 from opinfo.backend import Backend, areas_of
 from opinfo.checks import CHECKS
+from opinfo.depth import Depths, is_in_quick
 from opinfo.derive.base import Group
 from opinfo.errors import BadInput
 from opinfo.outcomes import LeftOut, Tally, Why
@@ -21,7 +22,6 @@ from opinfo.table.forms import forms_of, unknown_operator
 from opinfo.table.records import Case
 from opinfo.worker.bad_indices import BadIndices
 from opinfo.worker.job import Job
-from opinfo.worker.smaller_set import smaller_set
 
 # Each hang costs a whole timeout, and a row's other samples would mostly hang too.
 _HANGS_PER_ROW = 2
@@ -40,11 +40,13 @@ class Selection:
         self._gets_all = job.all_samples or any(ids.row_of(pattern) != pattern for pattern in job.cases)
         # A custom operator's fake kernel costs nothing to call, and its strides go wrong only in some layouts.
         self._gets_all |= table.is_custom and not backend.has_data
-        is_limited = backend.layouts or backend.calls or backend.few_samples or not backend.has_data
-        self._wants_all = not (job.cases or job.settled or self._skips or is_limited)
+        self._is_limited = bool(job.cases or self._skips or backend.layouts or backend.calls or not backend.has_data)
 
-    def wants(self, row: Case) -> bool:
-        return self._cases.may_select_row(row.name)
+    def unplanned(self, row: Case) -> Why | None:
+        """Why a row is left out whole, before its samples have names."""
+        if not self._cases.may_select_row(row.name):
+            return Why.DESELECTED
+        return Why.QUICK if self._job.quick and not is_in_quick(self._table.record, row, self._dtype) else None
 
     def narrow(self, groups: Sequence[Group], tally: Tally) -> Sequence[Group]:
         """A row's groups, with only the calls that are wanted. The others are added to the tally."""
@@ -54,24 +56,34 @@ class Selection:
             return []
         if row.is_large:
             tally.on_request += names_in(groups)
-        if self._wants_all and not any(CHECKS[call.check].area in self._lacks for call in groups[0].calls):
-            return groups
-        few = None
-        if self._backend.few_samples:
-            few = smaller_set(groups, lambda case, call: not self._beyond_backend(case, call), self._job.dtype)
+        is_limited = self._is_limited or any(CHECKS[call.check].area in self._lacks for call in groups[0].calls)
+        usual, wanted = self._at_depth(groups)
+        beyond = Absent(Why.QUICK if self._job.quick else Why.SMALLER_SET)
         narrowed = []
         for group in groups:
             calls = []
             for call in group.calls:
                 name = ids.join(group.case.name, call.text)
-                is_extra = few is not None and name not in few
-                if absent := self._excuse_for_sample(name, group.case, call, is_extra):
+                absent = self._excuse_for_sample(name, group.case, call) if is_limited else None
+                if absent := absent or (
+                    beyond if wanted is not None and name not in wanted else self._after_loss(name)
+                ):
                     tally.left_out.append(LeftOut(name, *absent))
                 else:
                     calls.append(call)
-                    tally.on_request += [name] * is_extra
+                    tally.on_request += [name] * (name not in usual)
             narrowed += [group._replace(calls=calls)] if calls else []
         return narrowed
+
+    def _at_depth(self, groups: Sequence[Group]) -> tuple[set[str], set[str] | None]:
+        """The samples that this backend gets by default, and those that it gets now; None for all."""
+        depths = Depths(self._table.record, groups, self._dtype)
+        smaller = self._backend.few_samples and depths.smaller(lambda case, call: not self._beyond_backend(case, call))
+        if self._job.quick:
+            quick = depths.quick() & smaller if smaller else depths.quick()
+            return quick, quick
+        usual = smaller or depths.default()
+        return usual, None if self._gets_all else usual
 
     def fitted(self, sample: Sample | Absent, tally: Tally) -> Sample | Absent:
         """With only the demands that this backend can be held to."""
@@ -103,18 +115,21 @@ class Selection:
             return self._lack_of_memory(row) if self._job.large else Absent(Why.LARGE)
         return None
 
-    def _excuse_for_sample(self, name: str, case: Case, call: ids.Call, is_extra: bool) -> Absent | None:
+    def _excuse_for_sample(self, name: str, case: Case, call: ids.Call) -> Absent | None:
         if self._job.cases and not self._cases.selects(name):
             return Absent(Why.DESELECTED)
         if skip := next((entry for entry in self._skips if entry.selector.selects(name)), None):
             return Absent(Why.SKIPPED, skip.reason)
         if beyond := self._beyond_backend(case, call):
             return Absent(Why.CANNOT_HOLD, beyond)
-        if is_extra and not self._gets_all:
-            return Absent(Why.SMALLER_SET)
+        return None
+
+    def _after_loss(self, name: str) -> Absent | None:
+        if not self._job.settled:
+            return None
         if self._job.is_stopped and name not in self._job.settled:
             return Absent(Why.KEPT_CRASHING, "--max-crashes=N carries on")
-        if name not in self._job.settled and self._hangs_in(case.id.row) >= _HANGS_PER_ROW:
+        if name not in self._job.settled and self._hangs_in(ids.row_of(name)) >= _HANGS_PER_ROW:
             return Absent(Why.ABANDONED)
         return None
 

@@ -1,0 +1,108 @@
+"""How many of a row's planned samples run: `--quick`, the default, or `--all-samples`. Each holds the one before.
+
+A compiler's default is the smaller set. Every rule sees one row in one dtype, so no other row changes its choice.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+
+from opinfo import ids
+from opinfo.checks import CHECKS
+from opinfo.derive.base import Group, is_lead
+from opinfo.ids import Call
+from opinfo.rotation import is_in_ring, mixed
+from opinfo.table.dtypes import name_of
+from opinfo.table.records import Case, OpInfo
+
+_MORE_IF_EXHAUSTIVE = 8
+
+
+class Depths:
+    """For one row in one dtype. Each method gives the names of the samples that run at its depth."""
+
+    def __init__(self, record: OpInfo, groups: Sequence[Group], dtype: torch.dtype) -> None:
+        self._groups, self._row, self._dtype = groups, groups[0].case, name_of(dtype)
+        self._is_lead = is_lead(record, self._row, dtype)
+        self._seed = zlib.crc32(f"{record.id} {self._dtype}".encode())
+
+    def _wins(self, name: str, odds: int) -> bool:
+        """A name that wins at some odds wins at all shorter ones."""
+        return mixed(zlib.crc32(name.encode(), self._seed)) * odds < 2**32
+
+    def _samples(self, group: Group) -> Iterator[tuple[Call, str]]:
+        return ((call, ids.join(group.case.name, call.text)) for call in group.calls)
+
+    def default(self) -> set[str]:
+        """Every case, and the calls that reach kernels of their own. Of the many that pair a layout with a dtype, a
+        kind of values or another form of the call, a share."""
+        chosen = set()
+        is_main = self._row.is_exhaustive and self._is_lead
+        for group in self._groups:
+            is_row = not group.case.id.derivation
+            odds = 1 if is_main and is_row else 2 if is_row or is_main else 4
+            for call, name in self._samples(group):
+                if call is group.calls[0] or self._is_basic(group.case, call) or self._wins(name, odds):
+                    chosen.add(name)
+        return chosen
+
+    def _is_basic(self, case: Case, call: Call) -> bool:
+        if case.is_varied or CHECKS[call.check].area or (call.is_plain and call.name == "backward"):
+            return True
+        return self._is_lead and not case.id.derivation and call.check == "function" and call.laid_out is None
+
+    def quick(self) -> set[str]:
+        """Each row's plain call and a few more. The exhaustive row shows each layout, check and kind of values once."""
+        is_main = self._row.is_exhaustive and self._is_lead
+        default, seen, chosen = self.default(), set[str](), set[str]()
+        for group in self._groups:
+            case = group.case
+            takes_case = case is self._row or self._wins(case.name, (4 if is_main else 24) * (1 + group.is_long))
+            for call, name in self._samples(group):
+                if name not in default:
+                    continue
+                shows = {call.layout, call.name, case.id.derivation * case.has_other_values} - seen
+                is_new = bool(shows) and (is_main or (self._is_lead and call.layout == "channels_last"))
+                if is_new or (takes_case and (call is group.calls[0] or self._wins(name, self._quick_odds(case)))):
+                    chosen.add(name)
+                    seen |= shows
+        return chosen
+
+    def _quick_odds(self, case: Case) -> int:
+        return 2 if case.is_varied else 12 if self._is_lead else 48
+
+    def smaller(self, is_possible: Callable[[Case, Call], bool]) -> set[str]:
+        """The plain call and its backward on every kind of values; for every other row, one more sample."""
+        row, plain = self._row, self._groups[0].calls[0]
+        always = (plain, ids.call(plain.layout, "backward"))
+
+        def shuffled(name: str) -> int:
+            return int.from_bytes(hashlib.blake2s(f"{row.name} {self._dtype} {name}".encode(), digest_size=4).digest())
+
+        chosen: set[str] = set()
+        by_kind: dict[str, list[str]] = {}
+        for group in self._groups:
+            case, is_row = group.case, not group.case.id.derivation
+            for call, name in self._samples(group):
+                if (call in always and (is_row or case.has_other_values)) or CHECKS[call.check].area:
+                    chosen.add(name)
+                elif case.has_other_values or not is_possible(case, call) or not is_in_ring(call, case.id.derivation):
+                    continue
+                elif is_row or (call.is_plain and call.check != "out"):
+                    by_kind.setdefault(call.check if is_row else "derived", []).append(name)
+
+        # Kinds take turns, or the layouts, being most, would crowd out the rest.
+        ranked = [
+            (rank, shuffled(kind), name)
+            for kind, names in by_kind.items()
+            for rank, name in enumerate(sorted(names, key=shuffled))
+        ]
+        more = _MORE_IF_EXHAUSTIVE if row.is_exhaustive else shuffled("") % 2
+        return chosen | {name for *_, name in sorted(ranked)[:more]}
+
+
+def is_in_quick(record: OpInfo, row: Case, dtype: torch.dtype) -> bool:
+    """Other rows are not even planned."""
+    return row.is_exhaustive or is_lead(record, row, dtype)
