@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opinfo import adapters, names
+from opinfo import adapters, names, spelling
 from opinfo.adapters import Adapter
 from opinfo.backend import Backend
 from opinfo.errors import BadInput, Unavailable
@@ -59,7 +59,6 @@ class Running:
 
 class Suite:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
         self._folders = tuple(Path(folder).resolve() for folder in settings.samples)
         self.tables = catalogue.load(self._folders)
         self.running: dict[str, Running] = {}
@@ -67,8 +66,9 @@ class Suite:
         self._lists: dict[str, FailingList] = {}
         self._cases = selector(settings.cases)
 
+        ops = tuple(spelling.operator(op, self._records_by_op) for op in settings.ops)
+        self.settings = settings = replace(settings, ops=ops, dtypes=tuple(map(spelling.dtype, settings.dtypes)))
         names.require_known("dtype", settings.dtypes, (*names.DTYPES, _LEAD))
-        names.require_known("op", settings.ops, self._records_by_op)
         self.records = [
             table.record
             for table in self.tables.values()

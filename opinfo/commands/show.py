@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> int:
     settings.add_options(parser.add_argument, "--dtype", "--case", "--samples", "--only-samples")
     parser.add_argument("-v", "--verbose", action="store_true", help="name every sample, as --case does")
     options = parser.parse_args(arguments)
-    chosen = replace(settings.Settings.from_options(options), ops=(options.op.removeprefix("torch."),))
+    chosen = replace(settings.Settings.from_options(options), ops=(options.op,))
     suite = Suite(chosen)
     for record in filter(suite.dtypes_of, suite.records):
         print(f"{record.id}  ({_place(record.source)})")
