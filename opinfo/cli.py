@@ -14,6 +14,7 @@ COMMANDS = {
     "list": "list the records and how many samples each yields",
     "show": "show an operator's rows, where they stand, and the samples of each",
     "coverage": "show which ATen overloads the samples dispatch",
+    "triage": "list the causes of the failures in recorded runs, worst first",
     "expect": "propose the xfail entries that make recorded runs green",
     "report": "merge results into an HTML page or a Markdown summary",
     "diff": "list what broke and what was fixed between two runs",

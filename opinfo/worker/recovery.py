@@ -49,8 +49,8 @@ class Recovery:
         """Only such a loss counts, so a test that is stopped would have been red anyway."""
         if is_batch(sample) or (fault.stage == "reference" and not self._is_reference):
             return False
-        (cause,) = Tally(failures=[Failure(sample, "", *fault)]).causes()
-        return not any(entry.expected_of(cause) for entry in self.job.entries if entry.kind == "xfail")
+        (group,) = Tally(failures=[Failure(sample, "", *fault)]).failure_groups()
+        return not any(entry.expected_of(group) for entry in self.job.entries if entry.kind == "xfail")
 
     def conclude(self) -> bool:
         """After a process has finished the job. False if it must run once more."""
