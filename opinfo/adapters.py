@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from opinfo.areas import AREAS
 from opinfo.backend import Backend
 from opinfo.errors import BadInput, Unavailable, summarize, unknown
 from opinfo.loading import BUNDLED, import_file
@@ -88,8 +89,13 @@ def _are_bounds(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(each, float | int) and each >= 0 for each in value.values())
 
 
+def _are_areas(value: Any) -> bool:
+    return value is None or (isinstance(value, set | frozenset | list | tuple) and AREAS.issuperset(map(str, value)))
+
+
 _MEMBERS: list[tuple[str, Callable[[Any], bool], str]] = [
     ("refusals", _are_exception_types, "a tuple of exception types"),
+    ("areas", _are_areas, f"a set or list of some of {', '.join(sorted(AREAS))}"),
     ("int64_bits", lambda bits: bits in (32, 64), "32 or 64"),
     ("absolute_errors", _are_bounds, 'a dict of operators and bounds, such as {"sin": 2**-11}'),
 ]
