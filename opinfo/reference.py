@@ -94,8 +94,8 @@ def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent
         if release and (torch.__version__ > release or not setting.backend.is_reference):
             return Absent(Why.NO_REFERENCE, f"written for torch {release}, which refuses it")
         return Reference(setting, inputs)
-    # An oracle is written for operands of one dtype, which a case derived for one operand no longer has.
-    expected = expected_of(inputs, partial(inputs.evaluate, function), result, ask_oracle=case.id.operand is None)
+    # An oracle is written for its rows' arguments, and for operands of one dtype.
+    expected = expected_of(inputs, partial(inputs.evaluate, function), result, ask_oracle=case.is_rows_call)
     shared = aliases(result.leaves, tensors)
     # Copies between host and device are no-ops on the CPU, and a user's reference need not alias as the op does.
     is_unknown = case.result_on_cpu or record.reference or inputs.has_cpu_operand

@@ -61,27 +61,28 @@ class Gradient:
         return expected_of(inputs, evaluate, cpu, incoming, repeats=self.expected.repeats)
 
 
-def gradient_of(inputs: Inputs, is_expanded: bool) -> Gradient | None:
-    """`is_expanded` makes the incoming gradients repeat along a dimension, as the backward of a sum does."""
+def gradient_of(inputs: Inputs, repeating: str = "") -> Gradient | None:
+    """`repeating` is a layout with a stride of 0 that the incoming gradients must fit, as the backward of a sum has."""
     leaves, outputs = _forward(inputs, inputs.tensors, False, ())
     differentiated = [i for i, o in enumerate(outputs) if isinstance(o, torch.Tensor) and o.requires_grad]
     if not differentiated:
         return None
-    sources = [_incoming(inputs, index, outputs[index], is_expanded) for index in differentiated]
+    sources = [_incoming(inputs, index, outputs[index], repeating) for index in differentiated]
     incoming = [source.plain.values for source in sources]
     found = gradients([outputs[index] for index in differentiated], incoming, leaves)
     evaluate = partial(_evaluate, inputs, differentiated, ())
-    expected = expected_of(inputs, evaluate, _with_zeros(found, leaves), incoming, repeats=is_expanded)
+    expected = expected_of(inputs, evaluate, _with_zeros(found, leaves), incoming, repeats=bool(repeating))
     return Gradient(differentiated, sources, [each is not None for each in found], expected)
 
 
-def _incoming(inputs: Inputs, index: int, output: torch.Tensor, is_expanded: bool) -> Source:
-    key = "incoming", index, output.shape, output.dtype, is_expanded
+def _incoming(inputs: Inputs, index: int, output: torch.Tensor, repeating: str) -> Source:
+    key = "incoming", index, output.shape, output.dtype, repeating
     if key not in inputs.built:
-        described = T(*output.shape)
-        if is_expanded:
-            described = described.replace(constant_along=layouts.expanded_dim("expanded_last", described.shape))
+        described = T() if repeating == layouts.SUMMED else T(*output.shape)
+        if repeating:
+            described = described.replace(constant_along=layouts.expanded_dim(repeating, described.shape))
         tensor = values.build(described, _NO_DOMAIN, output.dtype, inputs.seed, 7 + 8 * index)
+        tensor = tensor.expand(output.shape).contiguous()
         inputs.built[key] = Source(Stored(tensor, None, inputs.case.result_on_cpu))
     return inputs.built[key]
 

@@ -24,6 +24,8 @@ HARMLESS_VALUES: tuple[Callable[[torch.Tensor], torch.Tensor], ...] = (torch.zer
 
 def excuse_for(reference: Reference, sample: Sample, observed: Observation, finding: Finding) -> Absent | None:
     backend, call = reference.setting.backend, sample.call
+    if observed.error and (lack := sample.inputs.record.may_lack) and re.search(lack, observed.error.summary):
+        return Absent(Why.CANNOT_HOLD, "a form of the call that torch gives only some devices")
     if observed.error and sample.expected:
         if sample.inputs.record.may_refuse_mixed and _refuses_mixed_dtypes(backend, sample, observed.error):
             return Absent(Why.CANNOT_HOLD, "mixed dtypes, which only some devices take here")
