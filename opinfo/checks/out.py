@@ -118,13 +118,9 @@ def _overlapping(reference: "Reference", sample: Sample, leaves: list[torch.Tens
 
 def _into_input(reference: "Reference", sample: Sample, leaves: list[torch.Tensor]) -> Sample | Absent:
     """`out=` is the first operand itself."""
-    inputs = sample.inputs
-    fits = len(leaves) == 1 and sample.operands and not sample.operands[0].geometry and not sample.operands[0].on_cpu
-    if (
-        not fits
-        or not leaves[0].numel()
-        or (leaves[0].shape, leaves[0].dtype) != (inputs.tensors[0].shape, inputs.tensors[0].dtype)
-    ):
+    inputs, first = sample.inputs, [each.values for each in sample.operands[:1] if not (each.geometry or each.on_cpu)]
+    kinds = [[(each.shape, each.dtype) for each in tensors if each.numel()] for tensors in (leaves, first)]
+    if len(leaves) != 1 or not kinds[0] or kinds[0] != kinds[1]:
         return Absent(Why.NO_SUCH_CALL, "its result does not fit its first operand")
     sample = sample._replace(extras=sample.operands[:1], written=[0, len(sample.operands)], aliases=None)
     if error := reference.on_cpu(sample).error:

@@ -123,16 +123,24 @@ class Origin:
         return Resizer(self.record, self.row, self.dtype)
 
     def varied(self, name: str, operand: int | None, complete: Callable[[], Case | None], size: int = 0) -> Group:
-        """The plain call. Unless `size` is huge, its backward; and unless it is long, one more that reaches a kernel."""
+        """The plain call. Its backward unless `size` is huge, and one more call unless it is long."""
         case = self.row.derive(self.row.operands, name, operand).replace(is_varied=True)
         chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (size < 2**20)]
         chosen += self.rotation.spaced(*self.menu.for_derived_cases, 1, case.name)[:1] * (0 < size < LONG)
+        chosen += self._calls_for_long_operands if LONG < size < 2**20 else []
 
         def named() -> Case | None:
             found = complete()
             return found and found.replace(name=case.name, literal=None, is_varied=True)
 
         return Group(case, chosen, Keep.IF_ACCEPTED, named, size > LONG)
+
+    @cached_property
+    def _calls_for_long_operands(self) -> list[Call]:
+        """Those that the checks offer only once an operand is long."""
+        first, *rest = self.row.operands
+        offered = self.menu_of(self.row.derive([first.replace(shape=(*first.shape[:-1], 2 * LONG)), *rest])).others
+        return [call for call in offered if call.is_plain and call not in self.menu.turns]
 
     def promoting(self, case: Case, keep: Keep, *without: str) -> Group:
         """A kernel that converts an operand as it reads it has a dense and a strided version of its own."""

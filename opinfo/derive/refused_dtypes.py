@@ -1,4 +1,4 @@
-"""All operands in a kind of dtype that the record leaves out, as in `+all=bool`, where the CPU refuses it on purpose."""
+"""All operands in a kind of dtype that the record leaves out, `+all=bool`, where the CPU refuses it on purpose."""
 
 from collections.abc import Iterator
 

@@ -159,7 +159,7 @@ class Resizer:
             shrunk, output = smaller
 
     def _shrinkings(self, kept: Link) -> Iterator[tuple[dict[Place, int], int]]:
-        """Ever smaller sizes that the CPU accepts, with the size of the largest output. Two elements show more than one."""
+        """Ever smaller sizes that the CPU accepts, each with the size of the largest output."""
         numbers: dict[Place, int] = {}
         for size in (2, 1):
             for place in sorted(dimensions_of(self._row), key=lambda place: -self.numbers[place]):
