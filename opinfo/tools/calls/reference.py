@@ -1,0 +1,113 @@
+"""Make one kernel call again on the CPU, and compare the device's result with it as a sample's is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opinfo import ids
+from opinfo.backend import Backend
+from opinfo.checks import CHECKS
+from opinfo.compare import judge
+from opinfo.compare.expected import Expected, expected_of
+from opinfo.compare.findings import Comparison, Finding, Subject
+from opinfo.execute import significant_strides
+from opinfo.observation import Observation, Snapshot
+from opinfo.operands.inputs import Built, Inputs
+from opinfo.operands.memory import Source, Stored, bits
+from opinfo.result import Result, result_of, with_mutated
+from opinfo.sample import Sample
+from opinfo.table.records import Case
+from opinfo.tools.calls.kernels import KernelCall, tensors_in
+from opinfo.tools.calls.mirror import Mirror
+
+
+class _Given(Stored):
+    """An operand that exists already, and that goes to no device."""
+
+    def __init__(self, values: Tensor) -> None:
+        self.values = values
+
+
+def outputs_of(call: KernelCall, returned: Any, operands: Sequence[Tensor]) -> Any:
+    """What a call returned, and the other operands that it is meant to change."""
+    own = tensors_in(returned)
+    others = [index for index in call.written if not any(operands[index] is each for each in own)]
+    return with_mutated(call.promised(returned), operands, others)
+
+
+class CallReference:
+    """Making one raises what the CPU raises."""
+
+    def __init__(self, call: KernelCall, case: Case, before: Mirror, backend: Backend) -> None:
+        self._call, self._backend = call, backend
+        operands, self.operands = before.tensors, before.writable(call.written).tensors
+        built: Built = {(each, n): Source(_Given(operands[n])) for n, each in enumerate(case.operands)}
+        self._inputs = Inputs(call.record, case, call.dtype, built=built)
+        # The CPU may be the backend too, and must then draw the numbers that it would have drawn.
+        state = torch.get_rng_state()
+        try:
+            self.returned = self._call_on(self.operands, False)
+            self.is_random = not torch.equal(state, torch.get_rng_state())
+        finally:
+            torch.set_rng_state(state)
+        self.result = result_of(outputs_of(call, self.returned, self.operands))
+
+    def _call_on(self, tensors: Sequence[Tensor], wide: bool) -> Any:
+        args, kwargs = self._inputs.bind(tensors, "cpu", wide)
+        return self._call.overload(*args, **kwargs)
+
+    def _evaluate(self, tensors: list[Tensor], wide: bool) -> Result:
+        tensors = [tensor.clone() if n in self._call.written else tensor for n, tensor in enumerate(tensors)]
+        return result_of(outputs_of(self._call, self._call_on(tensors, wide), tensors))
+
+    @property
+    def is_undefined(self) -> bool:
+        return self._call.is_undefined(*self._inputs.bind(self._inputs.tensors, "cpu"))
+
+    @cached_property
+    def _expected(self) -> Expected:
+        call, inputs, cpu = self._call, self._inputs, self.result
+        if self._backend.is_reference and not call.reads_storage and not call.is_view:
+            # With the same strides it would be compared with itself.
+            cpu = self._evaluate(
+                [tensor.clone(memory_format=torch.contiguous_format) for tensor in inputs.tensors], False
+            )
+        if call.is_backward:
+            inputs.differentiable = list(range(len(cpu.leaves)))
+            return expected_of(inputs, self._evaluate, cpu, incoming=())
+        repeats = any(
+            not stride and size > 1 for t in inputs.tensors for size, stride in zip(t.shape, t.stride(), strict=True)
+        )
+        return expected_of(inputs, self._evaluate, cpu, repeats=repeats)
+
+    def compare(self, actual: Result, with_values: bool) -> Comparison:
+        """`actual` is on the CPU, with the strides that it has on the device."""
+        backend, record, cpu = self._backend, self._inputs.record, self.result
+        terms = judge.Terms.of(backend, record)
+        leaves = tuple(map(Snapshot.of, actual.leaves))
+        is_same = not backend.is_reference and [leaf.bits for leaf in leaves] == list(map(bits, cpu.leaves))
+        if with_values and not is_same:
+            expected = self._expected
+        else:
+            expected, terms = Expected(self._inputs, self._evaluate, cpu, cpu), terms._replace(has_data=False)
+        strides = tuple(map(significant_strides, cpu.leaves)) if record.checks_strides and backend.has_views else None
+        plain = ids.call("contiguous", "function")
+        sample = Sample("", plain, CHECKS[plain.check], self._inputs, self._call.overload, [], (), expected, None)
+        observed = Observation(
+            structure=actual.structure, leaves=leaves, strides=tuple(map(significant_strides, actual.leaves))
+        )
+        found = judge.compare(sample._replace(strides=strides), observed, terms, {})
+        return found._replace(findings=tuple(_of_output(each, len(leaves)) for each in found.findings))
+
+
+def _of_output(finding: Finding, outputs: int) -> Finding:
+    """A backward kernel's result is judged as a gradient, but is its output like any other."""
+    subject = getattr(finding, "subject", None)
+    if not subject or subject.role != "gradient":
+        return finding
+    changes: dict[str, Any] = {"subject": Subject("output", subject.number) if outputs > 1 else Subject()}
+    return replace(finding, stage="call", **changes)
