@@ -19,6 +19,7 @@ RECORD_OF = {
     "max_pool3d_with_indices": "nn.functional.max_pool3d",
     "_unique2": "unique",
     "rsub": "sub",
+    "_linalg_solve_ex": "linalg.solve",
 }
 
 # Outputs that only the same device's backward kernel reads, and that each device fills in its own way.
@@ -33,6 +34,9 @@ PRIVATE_OUTPUTS = {
     "_batch_norm_with_update": [3],
     "_batch_norm_no_update": [3],
     "mkldnn_rnn_layer": [3],
+    "_linalg_det": [1, 2],
+    "_linalg_slogdet": [2, 3],
+    "_linalg_solve_ex": [1, 2],
 }
 
 # Kernels that read such an output, so that the CPU's would misread it.

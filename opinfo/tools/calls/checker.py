@@ -1,6 +1,7 @@
 """A dispatch mode that checks each kernel call on a device against the CPU, on that call's own inputs."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import torch
@@ -53,6 +54,10 @@ class CallChecker(TorchDispatchMode):
         self._device, self._backend = device, device.backend
         self._on_checked, self._on_running, self._carries_on = on_checked, on_running, carries_on
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or its first call would import the compiler, which takes a second
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         with torch._C.DisableTorchFunction():
             call = KernelCall(func, args, kwargs or {})
@@ -104,3 +109,11 @@ class CallChecker(TorchDispatchMode):
         return tree_map_only(
             Tensor, lambda each: own[id(each)] if id(each) in own else each.to(device), reference.returned
         )
+
+
+def check_call(device: Device, overload: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> CheckedCall:
+    """Make one call on the device, inside the backend's context. What the call raises is in the verdict."""
+    verdicts: list[CheckedCall] = []
+    with suppress(Exception), torch._C.DisableTorchFunction():
+        CallChecker(device, lambda verdict, _: verdicts.append(verdict))._check(KernelCall(overload, args, kwargs))
+    return verdicts[0]

@@ -112,8 +112,10 @@ class Judging:
         with plain_cpu():
             unchecked = self._why_values_are_open(reference)
             comparison = reference.compare(actual, with_values=not unchecked and not self._by_layout)
-            if unchecked == "" and comparison.findings and reference.is_undefined:
+            if not unchecked and comparison.findings and reference.is_undefined:
                 unchecked, comparison = "PyTorch leaves its result undefined", reference.compare(actual, False)
+            if not all(finding.is_near for finding in comparison.findings):
+                return comparison, unchecked
             others = (*self._wrong_aliasing(reference, actual), *self._side_effects())
         return comparison._replace(findings=comparison.findings + others[:1]), unchecked
 
