@@ -11,8 +11,8 @@ from opinfo import ids, sample_sets
 from opinfo.outcomes import Blame, FailureGroup
 from opinfo.results import conditions
 from opinfo.results.conditions import Family
-from opinfo.results.reading import UNIMPLEMENTED, Test
-from opinfo.results.symptoms import Symptom, symptom_of
+from opinfo.results.reading import Test
+from opinfo.results.symptoms import BEFORE_THE_CALL, UNIMPLEMENTED, Symptom, symptom_of
 from opinfo.results.text import counted, in_order, one_line, some_of
 from opinfo.results.triggers import Trigger, by_trigger
 from opinfo.sample_sets import NO_CALLS, Samples, intersection, union
@@ -67,12 +67,6 @@ _HARMS = {
     "no_error": Harm.MISSING_CHECK,
     "unsupported": Harm.NOT_IMPLEMENTED,
     "fallback": Harm.NOT_IMPLEMENTED,
-}
-# At these stages no operator has been called yet.
-BEFORE_THE_CALL = {
-    "context": "entering the backend's context",
-    "transfer": "copying a tensor to the device",
-    "view": "taking a view on the device",
 }
 
 

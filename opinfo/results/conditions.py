@@ -29,6 +29,7 @@ NEEDS = {
     "offset": (Family.LAYOUT, "has a storage offset"),
     "conj": (Family.LAYOUT, "is a conjugate view"),
     "nonfinite": (Family.SPECIAL_VALUES, "holds NaN or infinity"),
+    "mixed": (Family.PROMOTION, "has another dtype"),
     "empty": (Family.EMPTY, "is empty"),
 }
 _LAYOUTS = {

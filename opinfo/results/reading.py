@@ -14,11 +14,10 @@ from opinfo import names
 from opinfo.errors import BadInput
 from opinfo.expect.entries import Entry
 from opinfo.outcomes import Blame, FailureGroup, Omission, Provenance, Verdict
+from opinfo.results.symptoms import UNIMPLEMENTED as UNIMPLEMENTED
 from opinfo.results.writing import FORMAT, VERSION
 from opinfo.sample_sets import Calls, Samples, by_case, union
 
-# Outcomes that say only that a backend lacks something. Every other failure is a fault.
-UNIMPLEMENTED = ("unsupported", "fallback")
 _BOUND = int | float | None
 STATUSES = ("failed", "xfailed", "passed", "skipped")
 
