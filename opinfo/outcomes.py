@@ -21,6 +21,7 @@ class Why(StrEnum):
     DESELECTED = "not selected by --case"
     LARGE = "needs --large"
     SMALLER_SET = "needs --all-samples"
+    QUICK = "left out by --quick"
     MEMORY = "too little memory"
     ABANDONED = "its row hung"
     KEPT_CRASHING = "its test kept crashing"
@@ -36,7 +37,7 @@ class Why(StrEnum):
 # Another run might check these, so nothing can be concluded from their absence.
 POSTPONED = frozenset(
     {Why.SKIPPED, Why.DESELECTED, Why.LARGE, Why.MEMORY, Why.ABANDONED, Why.CPU_CRASHED, Why.BAD_TABLE}
-    | {Why.KEPT_CRASHING, Why.BAD_INDICES}
+    | {Why.KEPT_CRASHING, Why.BAD_INDICES, Why.QUICK}
 )
 
 

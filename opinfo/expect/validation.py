@@ -39,6 +39,8 @@ def check_spelling(records: Sequence[OpInfo], cases: names.Patterns, **others: n
         parts += [("derived case", ids.derived_part(case)), ("call" if is_call else "layout", layout), ("call", name)]
     for kind, text in parts:
         word, operand = ids.word_of(text), ids.split_operand(text)[1]
+        if kind == "derived case" and "=" in word:  # a size or an argument, which each table names in its own way
+            word = ""
         # A wildcard can also reach into the next part.
         if word and not any(names.matches((word.partition("*")[0] + "*" * ("*" in word),), w) for w in _WORDS[kind]):
             raise BadInput(unknown(kind, word, _WORDS[kind]))

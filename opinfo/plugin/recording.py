@@ -81,6 +81,7 @@ class Recorder:
             "--case": settings.cases,
             "--only-samples": settings.only_samples,
             "--large": settings.large,
+            "--quick": settings.quick,
             "--all-samples": settings.all_samples,
             "--bad-indices": settings.bad_indices,
             "-k": config.getoption("keyword"),
