@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import torch
 
-from opinfo import ids
+from opinfo import contract, ids
 from opinfo.backend import Backend
 from opinfo.checks import CHECKS
 from opinfo.compare.expected import Expected, expected_of
@@ -40,6 +40,15 @@ class Setting:
     built: Built = field(default_factory=dict)
     memo: dict[Hashable, Any] = field(default_factory=dict)  # for the checks
 
+    @cached_property
+    def is_held_to_tables(self) -> bool:
+        """Whether a call that the table's release refuses must be refused here too.
+
+        A later release may have learnt to take it. An earlier one lacks a check, which is the CPU's fault alone.
+        """
+        release = self.table.other_torch
+        return not release or (torch.__version__ < release and self.backend.is_reference)
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -51,6 +60,7 @@ class Reference:
     expected: Expected | None = None  # None if the case must be refused
     aliases: tuple[tuple[int, int], ...] | None = None
     is_view: bool = False
+    owed: Raised | None = None  # the refusal that the operator's contract demands of a derived case
     _memo: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
@@ -81,18 +91,19 @@ def reference_of(setting: Setting, case: Case, keep: Keep) -> Reference | Absent
         raise BadInput(f"its tensors cannot be built: {summarize(error)}") from error
     if inputs.is_undefined:
         return Absent(Why.NO_REFERENCE, "PyTorch leaves its result undefined")
+    owed = contract.of_arguments(setting, inputs) if keep in (Keep.IF_REFUSED, Keep.EITHER) else None
     function, tensors = reference_function(record), list(map(torch.Tensor.clone, inputs.tensors))
     try:
         result = inputs.call_on(function, tensors)
     except Exception as error:
-        return _refused(setting, inputs, keep, Raised.of(error))
+        return _refused(setting, inputs, keep, Raised.of(error), owed)
+    if owed:
+        return Reference(setting, inputs, owed, owed=owed)
     if keep is Keep.IF_REFUSED:
         return Absent(Why.NO_SUCH_CALL, "the CPU sees no mistake in it")
     if case.error:
-        # A later release may have learnt to take the call. An earlier one lacks a check, which is the CPU's fault.
-        release = setting.table.other_torch
-        if release and (torch.__version__ > release or not setting.backend.is_reference):
-            return Absent(Why.NO_REFERENCE, f"written for torch {release}, which refuses it")
+        if not setting.is_held_to_tables:
+            return Absent(Why.NO_REFERENCE, f"written for torch {setting.table.other_torch}, which refuses it")
         return Reference(setting, inputs)
     # An oracle is written for its rows' arguments, and for operands of one dtype.
     expected = expected_of(inputs, partial(inputs.evaluate, function), result, ask_oracle=case.is_rows_call)
@@ -112,11 +123,11 @@ def _is_pointwise(record: OpInfo, name: str, dtype: torch.dtype) -> bool:
         return False
 
 
-def _refused(setting: Setting, inputs: Inputs, keep: Keep, error: Raised) -> Reference | Absent:
+def _refused(setting: Setting, inputs: Inputs, keep: Keep, error: Raised, owed: Raised | None) -> Reference | Absent:
     row, record = inputs.case, inputs.record
     if keep is not Keep.ROW:
         is_wanted = keep in (Keep.IF_REFUSED, Keep.EITHER) and error.is_refusal
-        return Reference(setting, inputs, error) if is_wanted else Absent.since_cpu_raises(error)
+        return Reference(setting, inputs, error, owed=owed) if is_wanted else Absent.since_cpu_raises(error)
     if error.is_out_of_memory:
         return Absent.since_cpu_raises(error)
     if issubclass(error.type, row.error) and not error.lacks_kernel:

@@ -33,4 +33,5 @@ class Function(Check):
     def refused(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         if not sample.call.is_plain:
             return super().refused(reference, sample)
-        return sample._replace(refusal=reference.refusal, is_independent=bool(sample.inputs.case.error))
+        is_independent = bool(sample.inputs.case.error or reference.owed)
+        return sample._replace(refusal=reference.refusal, is_independent=is_independent)
