@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,13 +54,19 @@ class Attempt(NamedTuple):
         return next(((each.outcome, each.stage, each.essence) for each in self.comparison.findings), None)
 
 
+@lru_cache(maxsize=16)
 def find(record: OpInfo, dtype: str, sample: str) -> tuple[Group, ids.Call]:
     tested = dtypes.BY_NAME[dtype]
     groups = [g for row in rows_in(record, tested) if row.name == ids.row_of(sample) for g in plan(record, row, tested)]
     found = {ids.join(group.case.name, call.text): (group, call) for group in groups for call in group.calls}
     if sample not in found:
         raise BadInput(f"{record.id} in {dtype}: {unknown('sample', sample, found)}")
-    return found[sample]
+    group, call = found[sample]
+    if not group.complete:
+        return group, call
+    if (case := group.complete()) is None:
+        raise BadInput(f"{record.id} in {dtype}: the CPU does not take the size or argument of {sample}")
+    return group._replace(case=case, complete=None), call
 
 
 def first_candidate(record: OpInfo, dtype: str, sample: str) -> Candidate:

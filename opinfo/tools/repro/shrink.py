@@ -1,8 +1,9 @@
 """Make a candidate smaller and plainer while it fails in the same way."""
 
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from opinfo.table.records import OpInfo
 from opinfo.tools.repro.candidate import DROPPED, Candidate, case_of, plain_arguments
 
 Fails = Callable[[Candidate], bool]
+_Failing = TypeVar("_Failing")
 
 
 def counting(shape: tuple[int, ...]) -> Array:
@@ -19,27 +21,41 @@ def counting(shape: tuple[int, ...]) -> Array:
     return np.asarray(np.arange(np.prod(shape, dtype=int)) % 97 + 1).reshape(shape)
 
 
-def shrink(record: OpInfo, candidate: Candidate, fails: Fails, seconds: float) -> Candidate:
+def minimize(
+    start: _Failing,
+    kinds_of_steps: Sequence[Callable[[_Failing], Iterator[_Failing]]],
+    fails: Callable[[_Failing], bool],
+    key: Callable[[_Failing], Hashable],
+    seconds: float,
+) -> _Failing:
     """Each kind of step is taken for as long as it helps, and all kinds again until none does."""
-    deadline, tried = time.monotonic() + seconds, {_key(candidate)}
-    before = None
-    while before is not candidate:
-        before = candidate
-        for steps in (
-            plainer_calls,
-            plainer_layouts,
-            dropped_arguments,
-            smaller_shapes,
-            smaller_arguments,
-            plainer_values,
-        ):
-            pending = steps(record, candidate)
-            while (other := next(pending, None)) is not None and time.monotonic() < deadline:
-                if (key := _key(other)) not in tried:
-                    tried.add(key)
+    deadline, tried = time.monotonic() + seconds, {key(start)}
+    best, before = start, None
+    while before is not best:
+        before = best
+        for steps in kinds_of_steps:
+            pending = steps(best)
+            while time.monotonic() < deadline and (other := next(pending, None)) is not None:
+                if (known_as := key(other)) not in tried:
+                    tried.add(known_as)
                     if fails(other):
-                        candidate, pending = other, steps(record, other)
-    return candidate
+                        best, pending = other, steps(other)
+    return best
+
+
+def shrink(record: OpInfo, candidate: Candidate, fails: Fails, seconds: float) -> Candidate:
+    kinds = plainer_calls, plainer_layouts, dropped_arguments, smaller_shapes, smaller_arguments, plainer_values
+    return minimize(candidate, [partial(steps, record) for steps in kinds], fails, _key, seconds)
+
+
+def smaller(number: int) -> list[int]:
+    """Ascending, so that the cheap ones come first. Taking the first that fails, again and again, is a binary search.
+
+    Kernels mostly switch at a power of two, and one that is found there needs no search at all.
+    """
+    shifts = range(number.bit_length())
+    round_ones = {1 << shift for shift in shifts} | {(number - 1) >> shift << shift for shift in shifts}
+    return sorted(each for each in {*round_ones, *(n + 1 for n in round_ones), number // 2} if 0 < each < number)
 
 
 def _key(candidate: Candidate) -> int:
@@ -77,11 +93,6 @@ def dropped_arguments(record: OpInfo, candidate: Candidate) -> Iterator[Candidat
     return (_with_arguments(candidate, {key: DROPPED}) for key in keywords if key not in ("device", "dtype"))
 
 
-def _smaller(number: int) -> list[int]:
-    """Cuts that halve in size, so that a threshold is found in a few dozen steps."""
-    return [number - (number >> shift) for shift in range(1, number.bit_length())]
-
-
 def _swap(value: Any, old: int, new: int) -> Any:
     if type(value) in (tuple, list):
         return type(value)(_swap(item, old, new) for item in value)
@@ -95,16 +106,18 @@ def _cut(array: Array, dims: list[int], size: int, from_end: bool) -> Array:
 
 def smaller_shapes(record: OpInfo, candidate: Candidate) -> Iterator[Candidate]:
     case = case_of(record, candidate)
+    arguments = plain_arguments(case)
     sized = [
         (size, i, dim) for i, array in enumerate(candidate.arrays) for dim, size in enumerate(array.shape) if size > 1
     ]
     is_index = [operand.dtype is not None and operand.high is not None for operand in case.operands]
-    for size in sorted({size for size, _, _ in sized}, reverse=True):
+    # The longest last: it has the most steps, and they are all tried again whenever another size has changed.
+    for size in sorted({size for size, _, _ in sized}):
         places = [(index, dim) for other, index, dim in sized if other == size]
         # Dimensions of one size often have to agree, with each other and with arguments such as a shape.
         by_dim = [[place for place in places if place[1] == dim] for dim in sorted({dim for _, dim in places})]
-        for new in dict.fromkeys([1, 2, *_smaller(size)]):
-            for chosen in (places, *by_dim, *([place] for place in places)) if new < size else ():
+        for new in smaller(size):
+            for chosen in dict.fromkeys(map(tuple, (places, *by_dim, *([place] for place in places)))):
                 for from_end in (False, True):
                     dims = [[dim for index, dim in chosen if index == i] for i in range(len(candidate.arrays))]
                     arrays = [
@@ -112,8 +125,8 @@ def smaller_shapes(record: OpInfo, candidate: Candidate) -> Iterator[Candidate]:
                     ]
                     yield candidate.edit(arrays=tuple(arrays))
                     wrapped = (np.asarray(a % new) if index else a for a, index in zip(arrays, is_index, strict=True))
-                    swapped = {key: _swap(value, size, new) for key, value in plain_arguments(case).items()}
-                    changes = {key: value for key, value in swapped.items() if value != plain_arguments(case)[key]}
+                    swapped = {key: _swap(value, size, new) for key, value in arguments.items()}
+                    changes = {key: value for key, value in swapped.items() if value != arguments[key]}
                     yield _with_arguments(candidate, changes).edit(arrays=tuple(wrapped))
     if any(array.shape[:1] == (1,) for array in candidate.arrays):
         yield candidate.edit(
@@ -123,7 +136,7 @@ def smaller_shapes(record: OpInfo, candidate: Candidate) -> Iterator[Candidate]:
 
 def _plainer_numbers(value: Any) -> Iterator[Any]:
     if type(value) is int and abs(value) > 1:
-        yield from (int(np.sign(value)) * smaller for smaller in (0, 1, *_smaller(abs(value))))
+        yield from (int(np.sign(value)) * each for each in (0, *smaller(abs(value))))
     elif type(value) in (tuple, list):
         for position, item in enumerate(value):
             options = [0] if type(item) is int and abs(item) == 1 else _plainer_numbers(item)
