@@ -185,15 +185,18 @@ def numpy_linear(x: Any, weight: Any, bias: Any = None) -> Any:
 
 # fmt: off
 RECORDS = [
-    OpInfo("addmm", cases=ADDMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul)),
-    OpInfo("baddbmm", cases=BADDBMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul)),
-    OpInfo("addbmm", cases=ADDBMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(summed_products)),
+    OpInfo("addmm", cases=ADDMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul), one_dtype=True),
+    OpInfo("baddbmm", cases=BADDBMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul),
+           one_dtype=True),
+    OpInfo("addbmm", cases=ADDBMM, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(summed_products),
+           one_dtype=True),
     OpInfo("addbmm", variant="broadcast", cases=ADDBMM_BROADCAST, dtypes=NUMBERS, accuracy="accumulated",
-           inplace=False, oracle=bias_plus(summed_products)),
-    OpInfo("addmv", cases=ADDMV, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul)),
+           inplace=False, oracle=bias_plus(summed_products), one_dtype=True),
+    OpInfo("addmv", cases=ADDMV, dtypes=NUMBERS, accuracy="accumulated", oracle=bias_plus(np.matmul), one_dtype=True),
     OpInfo("addr", cases=ADDR, accuracy="accumulated", oracle=bias_plus(np.outer)),
-    OpInfo("nn.functional.linear", cases=LINEAR, dtypes=NUMBERS, accuracy="accumulated", oracle=numpy_linear),
+    OpInfo("nn.functional.linear", cases=LINEAR, dtypes=NUMBERS, accuracy="accumulated", oracle=numpy_linear,
+           one_dtype=True),
     OpInfo("nn.functional.bilinear", cases=BILINEAR, dtypes=NUMBERS, accuracy="accumulated",
-           without={"inf": REGROUPED}),
+           without={"inf": REGROUPED}, one_dtype=True),
 ]
 # fmt: on

@@ -93,9 +93,9 @@ RECORDS = [
     OpInfo("eq", variant="same_operand", cases=SAME_OPERAND, op=lambda x: x == x, oracle=lambda x: ~np.isnan(x)),
     OpInfo("ne", variant="same_operand", cases=SAME_OPERAND, op=lambda x: x != x, oracle=np.isnan),
 
-    OpInfo("isclose",  cases=BINARY_TO_5D + TOLERANCES, oracle=numpy_isclose),
+    OpInfo("isclose",  cases=BINARY_TO_5D + TOLERANCES, oracle=numpy_isclose, one_dtype=True),
     OpInfo("allclose", cases=BINARY_TO_5D + ONE_DIFFERENCE + TOLERANCES,
-           oracle=lambda *a, **k: numpy_isclose(*a, **k).all()),
+           oracle=lambda *a, **k: numpy_isclose(*a, **k).all(), one_dtype=True),
     OpInfo("equal",    cases=EQUAL + ONE_DIFFERENCE,    oracle=np.array_equal),
 ]
 # fmt: on

@@ -118,16 +118,23 @@ MULTI_DOT = [
 # fmt: on
 
 RECORDS = [
-    OpInfo("mv", cases=MV, dtypes=NUMBERS, accuracy="accumulated", oracle=np.matmul),
-    OpInfo("dot", cases=[*DOT, LONG_DOT], dtypes=NUMBERS, accuracy="accumulated", oracle=np.dot),
-    OpInfo("vdot", cases=DOT, dtypes=NUMBERS, accuracy="accumulated", oracle=np.vdot),
+    OpInfo("mv", cases=MV, dtypes=NUMBERS, accuracy="accumulated", oracle=np.matmul, one_dtype=True),
+    OpInfo("dot", cases=[*DOT, LONG_DOT], dtypes=NUMBERS, accuracy="accumulated", oracle=np.dot, one_dtype=True),
+    OpInfo("vdot", cases=DOT, dtypes=NUMBERS, accuracy="accumulated", oracle=np.vdot, one_dtype=True),
     OpInfo("linalg.vecdot", cases=VECDOT, dtypes=INEXACT, accuracy="accumulated"),
-    OpInfo("inner", cases=INNER, dtypes=NUMBERS, accuracy="accumulated", oracle=np.inner),
+    OpInfo("inner", cases=INNER, dtypes=NUMBERS, accuracy="accumulated", oracle=np.inner, one_dtype=True),
     OpInfo("outer", cases=OUTER, accuracy="elementwise", oracle=np.outer),
     OpInfo("kron", cases=KRON, accuracy="elementwise"),
-    OpInfo("cross", cases=CROSS, dtypes=NUMBERS, accuracy="accumulated"),
-    OpInfo("linalg.cross", cases=CROSS, dtypes=NUMBERS, accuracy="accumulated"),
-    OpInfo("tensordot", cases=TENSORDOT, dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("cross", cases=CROSS, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
+    OpInfo("linalg.cross", cases=CROSS, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
+    OpInfo("tensordot", cases=TENSORDOT, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
     OpInfo("einsum", cases=EINSUM, accuracy="accumulated"),
-    OpInfo("linalg.multi_dot", cases=MULTI_DOT, dtypes=NUMBERS, accuracy="accumulated", without={"inf": REGROUPED}),
+    OpInfo(
+        "linalg.multi_dot",
+        cases=MULTI_DOT,
+        dtypes=NUMBERS,
+        accuracy="accumulated",
+        without={"inf": REGROUPED},
+        one_dtype=True,
+    ),
 ]

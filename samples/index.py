@@ -143,16 +143,22 @@ def numpy_put(x: Any, index: Any, source: Any, accumulate: bool = False) -> Any:
 
 # fmt: off
 RECORDS = [
-    OpInfo("index_add",                    cases=INDEX_ADD,      accuracy="accumulated", oracle=numpy_index_add),
-    OpInfo("index_copy",                   cases=INDEX_COPY,     signed_zeros=True, oracle=numpy_index_copy),
+    OpInfo("index_add",                    cases=INDEX_ADD,      accuracy="accumulated", oracle=numpy_index_add,
+           one_dtype=True),
+    OpInfo("index_copy",                   cases=INDEX_COPY,     signed_zeros=True, oracle=numpy_index_copy,
+           one_dtype=True),
     OpInfo("index_fill",                   cases=INDEX_FILL,     signed_zeros=True, oracle=numpy_index_fill,
            defined=partial(storable, "value")),
-    OpInfo("put",                          cases=PUT,            signed_zeros=True, oracle=numpy_put),
-    OpInfo("put", variant="accumulate",    cases=PUT_ACCUMULATE, accuracy="accumulated", oracle=numpy_put),
-    OpInfo("index_reduce", variant="prod", cases=REDUCE_PROD,    accuracy="accumulated", oracle=numpy_index_reduce),
+    OpInfo("put",                          cases=PUT,            signed_zeros=True, oracle=numpy_put, one_dtype=True),
+    OpInfo("put", variant="accumulate",    cases=PUT_ACCUMULATE, accuracy="accumulated", oracle=numpy_put,
+           one_dtype=True),
+    OpInfo("index_reduce", variant="prod", cases=REDUCE_PROD,    accuracy="accumulated", oracle=numpy_index_reduce,
+           one_dtype=True),
     OpInfo("index_reduce", variant="mean", cases=REDUCE_MEAN,    dtypes=NUMBERS, accuracy="accumulated",
-           oracle=numpy_index_reduce),
-    OpInfo("index_reduce", variant="amax", cases=REDUCE_AMAX,    dtypes=REAL, oracle=numpy_index_reduce),
-    OpInfo("index_reduce", variant="amin", cases=REDUCE_AMIN,    dtypes=REAL, oracle=numpy_index_reduce),
+           oracle=numpy_index_reduce, one_dtype=True),
+    OpInfo("index_reduce", variant="amax", cases=REDUCE_AMAX,    dtypes=REAL, oracle=numpy_index_reduce,
+           one_dtype=True),
+    OpInfo("index_reduce", variant="amin", cases=REDUCE_AMIN,    dtypes=REAL, oracle=numpy_index_reduce,
+           one_dtype=True),
 ]
 # fmt: on

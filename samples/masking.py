@@ -87,6 +87,6 @@ RECORDS = [
     OpInfo("masked_fill",    cases=MASKED_FILL,    defined=partial(storable, 2),
            signed_zeros=True, oracle=lambda x, mask, value: np.where(mask, np.array(value).astype(x.dtype), x)),
     OpInfo("masked_select",  cases=MASKED_SELECT,  signed_zeros=True, oracle=numpy_masked_select),
-    OpInfo("masked_scatter", cases=MASKED_SCATTER, signed_zeros=True, oracle=numpy_masked_scatter),
+    OpInfo("masked_scatter", cases=MASKED_SCATTER, signed_zeros=True, oracle=numpy_masked_scatter, one_dtype=True),
 ]
 # fmt: on

@@ -129,8 +129,10 @@ REFLECTED = [
 # fmt: on
 
 RECORDS = [
-    OpInfo("mm", cases=MM + MATRIX_ERRORS, dtypes=NUMBERS, accuracy="accumulated", oracle=np.matmul),
-    OpInfo("bmm", cases=BMM + BATCH_DTYPE_ERRORS, dtypes=NUMBERS, accuracy="accumulated", oracle=np.matmul),
+    OpInfo("mm", cases=MM + MATRIX_ERRORS, dtypes=NUMBERS, accuracy="accumulated", oracle=np.matmul, one_dtype=True),
+    OpInfo(
+        "bmm", cases=BMM + BATCH_DTYPE_ERRORS, dtypes=NUMBERS, accuracy="accumulated", oracle=np.matmul, one_dtype=True
+    ),
     OpInfo(
         "matmul",
         cases=MATMUL + MATRIX_ERRORS + BATCH_DTYPE_ERRORS,
@@ -138,6 +140,14 @@ RECORDS = [
         accuracy="accumulated",
         operator=operator.matmul,
         oracle=np.matmul,
+        one_dtype=True,
     ),
-    OpInfo("__rmatmul__", cases=REFLECTED, dtypes=NUMBERS, accuracy="accumulated", oracle=lambda b, a: a @ b),
+    OpInfo(
+        "__rmatmul__",
+        cases=REFLECTED,
+        dtypes=NUMBERS,
+        accuracy="accumulated",
+        oracle=lambda b, a: a @ b,
+        one_dtype=True,
+    ),
 ]

@@ -164,18 +164,21 @@ def numpy_scatter(
 
 # fmt: off
 RECORDS = [
-    OpInfo("scatter",                        cases=SCATTER + SCATTER_VALUE, signed_zeros=True, oracle=numpy_scatter),
+    OpInfo("scatter",                        cases=SCATTER + SCATTER_VALUE, signed_zeros=True, oracle=numpy_scatter,
+           one_dtype=True),
     OpInfo("scatter", variant="reduce",      cases=SCATTER_REDUCING,        accuracy="accumulated",
-           oracle=numpy_scatter, without={"backward": "torch has no derivative for it"}),
+           oracle=numpy_scatter, without={"backward": "torch has no derivative for it"}, one_dtype=True),
     OpInfo("scatter_add",                    cases=SCATTER_ADD,             accuracy="accumulated",
-           oracle=lambda x, **arguments: numpy_scatter(x, **arguments, reduce="sum")),
+           oracle=lambda x, **arguments: numpy_scatter(x, **arguments, reduce="sum"), one_dtype=True),
     OpInfo("scatter_reduce", variant="sum",  cases=REDUCE_SUM,              accuracy="accumulated",
-           oracle=numpy_scatter),
+           oracle=numpy_scatter, one_dtype=True),
     OpInfo("scatter_reduce", variant="prod", cases=REDUCE_PROD,             accuracy="accumulated",
-           oracle=numpy_scatter),
+           oracle=numpy_scatter, one_dtype=True),
     OpInfo("scatter_reduce", variant="mean", cases=REDUCE_MEAN,             dtypes=NUMBERS, accuracy="accumulated",
-           oracle=numpy_scatter),
-    OpInfo("scatter_reduce", variant="amax", cases=REDUCE_AMAX,             dtypes=REAL, oracle=numpy_scatter),
-    OpInfo("scatter_reduce", variant="amin", cases=REDUCE_AMIN,             dtypes=REAL, oracle=numpy_scatter),
+           oracle=numpy_scatter, one_dtype=True),
+    OpInfo("scatter_reduce", variant="amax", cases=REDUCE_AMAX,             dtypes=REAL, oracle=numpy_scatter,
+           one_dtype=True),
+    OpInfo("scatter_reduce", variant="amin", cases=REDUCE_AMIN,             dtypes=REAL, oracle=numpy_scatter,
+           one_dtype=True),
 ]
 # fmt: on

@@ -141,7 +141,8 @@ RECORDS = [
     OpInfo("__getitem__", cases=GETITEM,    signed_zeros=True, oracle=lambda x, key: x[key]),
     OpInfo("__setitem__", cases=SETITEM,    signed_zeros=True, op=lambda x, key, value: assigned(x.clone(), key, value),
            inplace=assigned, oracle=replaced, defined=partial(storable, 2)),
-    OpInfo("index_put",   cases=INDEX_PUT,  signed_zeros=True, oracle=replaced),
-    OpInfo("index_put", variant="accumulate", cases=ACCUMULATE, accuracy="accumulated", oracle=numpy_accumulate),
+    OpInfo("index_put",   cases=INDEX_PUT,  signed_zeros=True, oracle=replaced, one_dtype=True),
+    OpInfo("index_put", variant="accumulate", cases=ACCUMULATE, accuracy="accumulated", oracle=numpy_accumulate,
+           one_dtype=True),
 ]
 # fmt: on

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from opinfo import ids
+from opinfo import contract, ids
 from opinfo.checks.base import Check, must_raise
 from opinfo.checks.menu import For, Offer, Operands
 from opinfo.checks.probe import probe
@@ -47,12 +47,13 @@ class InPlace(Check):
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         inputs, call = sample.inputs, sample.call
-        found = probe(reference, self.name, sample.function)
+        found, owed = probe(reference, self.name, sample.function), contract.of_in_place(reference.setting, sample)
         if isinstance(found, Raised) and not found.is_fault:
             is_main = call.is_plain or (call.layout == "transposed" and call.laid_out is None)
-            return must_raise(sample, found) if is_main or inputs.case.id.derivation else Absent.since_cpu_raises(found)
-        if call.layout in EXPANDED:  # where the CPU lets this through, the result is undefined
-            return must_raise(sample, reference.on_cpu(sample).error)
+            is_wanted = is_main or inputs.case.id.derivation
+            return must_raise(sample, found, bool(owed)) if is_wanted else Absent.since_cpu_raises(found)
+        if owed or call.layout in EXPANDED:  # where the CPU lets a stride of 0 through, the result is undefined
+            return must_raise(sample, reference.on_cpu(sample).error or owed, bool(owed))
         assert sample.expected
         result = sample.expected.cpu if found is None or isinstance(found, Raised) else found
         tensors = ", ".join(["Tensor"] * len(_destinations(inputs.case)))

@@ -241,6 +241,7 @@ class OpInfo:
     statistics: Collection[int] = ()
     may_refuse_mixed: bool = False
     may_lack: str = ""
+    one_dtype: bool = False
     random: bool = False
     reference: Function | None = None
     oracle: Function | None = None
