@@ -134,4 +134,4 @@ def areas_of(backend: Backend) -> frozenset[str]:
     # A `run` of its own may trace the function or send it away, and count on its being one operator.
     if type(backend).run is not Backend.run or not backend.has_data:
         return operators
-    return AREAS - {"dynamic_shapes"}
+    return AREAS - {"dynamic_shapes"} - (set() if backend.device == "cpu" else {"threads"})

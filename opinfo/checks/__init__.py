@@ -1,6 +1,6 @@
 """The ways of calling an operator. Each is a file here, and a line in `CHECKS`."""
 
-from opinfo.checks import backward, function, inplace, method, operator, out, repeat, reseed
+from opinfo.checks import backward, function, inplace, method, operator, out, repeat, reseed, threads
 from opinfo.checks.base import Check
 
 CHECKS: dict[str, Check] = {
@@ -14,5 +14,6 @@ CHECKS: dict[str, Check] = {
         inplace.InPlace(),
         out.Out(),
         backward.Backward(),
+        threads.Threads(),
     )
 }

@@ -88,7 +88,8 @@ class Check:
         is_error_row = bool(sample.inputs.case.error)
         if not is_error_row and (self.extras_variable or not sample.call.is_plain):
             return Absent(Why.NO_SUCH_CALL, "its dtypes are refused before any kernel is chosen")
-        return must_raise(sample, reference.on_cpu(sample).error, is_independent=is_error_row)
+        refusal = reference.on_cpu(sample).error or reference.owed
+        return must_raise(sample, refusal, is_independent=is_error_row or bool(reference.owed))
 
     # Running, on any device.
 
