@@ -3,7 +3,6 @@
 import ctypes
 import faulthandler
 import gc
-import multiprocessing
 import os
 import signal
 import sys
@@ -11,6 +10,8 @@ import tempfile
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
@@ -46,15 +47,16 @@ class _ImportsAreProgress:
         self._seen.add(name)
 
 
-def main(setup: Setup, progress: Progress, pipe: Connection, folder: str) -> None:
+def main(get_setup: Callable[[], Setup], progress: Progress, pipe: Connection, folder: str, parent: int) -> None:
     """Sends the environment, then for each job its tallies and `JobDone`; or the exception that ends the process."""
-    _detach(folder)
+    _detach(folder, parent)
     sys.meta_path.insert(0, _ImportsAreProgress(progress))
     # OpenMP's threads do not survive a fork, and on small tensors they cost more than they give.
     torch.set_num_threads(1)
     gc.set_threshold(20_000)  # samples make many objects and few cycles
     try:
-        if not isinstance(setup.adapter.make(), Compiler):  # whose caches are there, and are meant to last
+        setup = get_setup()
+        if not (setup.shares_temporary_files or isinstance(setup.adapter.make(), Compiler)):  # whose caches are there
             tempfile.tempdir = folder
             os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder))
         host = Host(setup, progress)
@@ -97,7 +99,7 @@ def _work(host: Host, job: Job, pipe: Connection) -> Tally:
     return pending
 
 
-def _detach(folder: str) -> None:
+def _detach(folder: str, parent: int) -> None:
     """Write to the log, dump no core, and never outlive the parent."""
     descriptor = os.open(log_in(folder), os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0))
     os.dup2(descriptor, 1)
@@ -115,11 +117,15 @@ def _detach(folder: str) -> None:
     if sys.platform == "linux":  # works even when a hung kernel holds the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     else:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        ending.kill_descendants(os.getpid())
-        os._exit(1)
+def _exit_with(parent: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.25)
+    ending.kill_descendants(os.getpid())
+    os._exit(1)

@@ -13,6 +13,7 @@ from opinfo.backend import Compiler
 from opinfo.errors import BadInput, Unavailable, summarize
 from opinfo.execute import PlainCpu
 from opinfo.table import catalogue
+from opinfo.table.catalogue import Table
 from opinfo.table.forms import forms_of
 from opinfo.worker.bad_indices import check_declaration
 from opinfo.worker.batching import BatchRunner
@@ -39,13 +40,17 @@ class Setup:
     adapter: Adapter
     folders: tuple[Path, ...] = ()
     bad_indices: bool = False  # for every job, also those that tools make
+    runner: type[Runner] = Runner  # for a backend that is no compiler
+    shares_temporary_files: bool = False  # for code that keeps its caches among them
+
+    def tables(self) -> dict[str, Table]:
+        return catalogue.load(self.folders)
 
 
 class Host:
     def __init__(self, setup: Setup, progress: Progress, is_replaceable: bool = True) -> None:
         self.backend, self.progress = setup.adapter.make(), progress
-        self.tables = catalogue.load(setup.folders)
-        self._bad_indices = setup.bad_indices
+        self.setup, self.tables = setup, setup.tables()
         failure = Unavailable
         try:
             self.backend.setup()
@@ -74,6 +79,6 @@ class Host:
             raise BadInput(f"the tables changed during the run: {job.record} is gone")
         backend = PlainCpu() if job.on_cpu_alone else self.backend
         health = Health(backend) if job.on_cpu_alone else self.health
-        kind = BatchRunner if isinstance(backend, Compiler) else Runner
-        job = replace(job, bad_indices=self._bad_indices)
+        kind = BatchRunner if isinstance(backend, Compiler) else self.setup.runner
+        job = replace(job, bad_indices=self.setup.bad_indices)
         return kind(backend, self.progress, self.tables[job.record], job, health)

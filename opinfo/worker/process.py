@@ -1,40 +1,29 @@
 """The side that asks: runs a job to its end, through as many processes as that takes."""
 
 import importlib
-import multiprocessing
 import sys
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
 from opinfo.errors import Unavailable
 from opinfo.outcomes import Fault, Tally
 from opinfo.worker import child, ending
-from opinfo.worker.entry import enter
 from opinfo.worker.forking import is_available_here, start_method
 from opinfo.worker.health import Trouble, kernels_for
 from opinfo.worker.host import Host, Setup
 from opinfo.worker.job import DeviceLost, Doubt, Exhausted, Job, Unusable
-from opinfo.worker.progress import Progress
+from opinfo.worker.link import Link
+from opinfo.worker.link import Lost as Lost
 from opinfo.worker.recovery import Patience, Recovery
-from opinfo.worker.scratch import Scratch
 from opinfo.worker.watch import LAST_PROBE
 
 _LEAST_SETUP_SECONDS, _LEAST_PROBE_SECONDS = 120, 10
 # Before each further try to start again. A driver may need a moment to reset its device.
 _PAUSES_SECONDS = (1, 3)
 _KILLED_FOR_MEMORY = -9
-
-
-class Lost(Exception):
-    """The process crashed or hung."""
-
-    def __init__(self, outcome: str, message: str, code: int = 0) -> None:
-        self.outcome, self.message, self.code = outcome, message, code
 
 
 class Worker:
@@ -45,9 +34,9 @@ class Worker:
         self._backend = setup.adapter.make()
         self._kernels, self._has_probe = kernels_for(self._backend), False
         self._patience = Patience()
-        self.progress: Progress = RawValue(Progress)
-        self._scratch = Scratch()
-        self._process: Any = None
+        self._link = Link(may_have_children=not self._backend.is_reference)
+        self.progress = self._link.progress
+        self._preparations: list[tuple[Any, ...]] = []
         ending.on_termination(self.close)
         try:
             self.environment = self._start()
@@ -75,31 +64,28 @@ class Worker:
                 self._isolation = "spawn"
 
     def _set_up(self) -> dict[str, str]:
-        context: Any = multiprocessing.get_context(self._method)
-        self.progress.clear()
-        self._pipe, childs_end = context.Pipe()
-        self._pipe.send(self._setup)
-        self._process = context.Process(target=enter, args=(self.progress, childs_end, self._scratch.path))
-        # Python warns of forking beside any thread; xdist's and the BLAS pool's hold nothing that the child uses.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            self._process.start()
-        childs_end.close()
+        self._link.start(self._setup, self._method)
         seconds = max(self._timeout, _LEAST_SETUP_SECONDS)
         try:
-            environment: dict[str, str] = self._receive(seconds)
+            environment: dict[str, str] = self._link.receive(seconds)
         except Lost as lost:
             raise Unavailable(f"its setup {lost.message}") from None
         try:
-            self._ask(seconds, Host.require_transfer)
+            self._link.ask(seconds, Host.require_transfer)
         except Lost as lost:
             raise Unusable(f"its setup succeeded, but its first copy of a tensor {lost.message}") from None
+        try:
+            for preparation in self._preparations:
+                self._link.ask(seconds, *preparation)
+        except Lost as lost:
+            raise Unusable(f"its setup {lost.message}") from None
         return environment
 
     def _choose_probe(self) -> bool:
         """Find a kernel that works. False if one that does not has cost the process."""
         while self._kernels:
             try:
-                trouble = self._ask(max(self._timeout, _LEAST_PROBE_SECONDS), Host.adopt_probe, self._kernels[0])
+                trouble = self._link.ask(max(self._timeout, _LEAST_PROBE_SECONDS), Host.adopt_probe, self._kernels[0])
             except Lost as lost:
                 trouble = Trouble(lost.message, may_linger=True)
                 self._patience.do_probes_crash = True
@@ -138,12 +124,8 @@ class Worker:
     def begin(self, job: Job) -> None:
         """`collect` must follow."""
         self._job, self.progress.has_passed = job, False
-        if self._process is not None:
-            self._offer(job)
-
-    def _offer(self, request: object) -> None:
-        with suppress(ConnectionError):  # a process that has died is found out when its reports are read
-            self._pipe.send(request)
+        if self._link.is_up:
+            self._link.send(job)
 
     def collect(self) -> Tally:
         if why := self.why_lost:
@@ -179,15 +161,15 @@ class Worker:
         return False
 
     def _gather(self, recovery: Recovery) -> None:
-        if self._process is None:
+        if not self._link.is_up:
             self._start_again()
-            self._offer(recovery.rest())
-        while not isinstance(report := self._receive(self._timeout), child.JobDone):
+            self._link.send(recovery.rest())
+        while not isinstance(report := self._link.receive(self._timeout), child.JobDone):
             if isinstance(report, Tally):
                 recovery.total.add(report)
             else:
                 recovery.settled.update(report)
-        sys.stdout.write(self._scratch.output())
+        sys.stdout.write(self._link.scratch.output())
         recovery.total.add(report.rest)
 
     def _blame_loss(self, recovery: Recovery, lost: Lost) -> bool:
@@ -232,62 +214,22 @@ class Worker:
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         """`function(host, *args)` in the child. After `Lost`, the next call gets a new process."""
-        if self._process is not None:
+        if self._link.is_up:
             with suppress(Doubt, Exhausted):  # which a new process does not have
-                return self._ask(self._timeout, function, *args)
+                return self._link.ask(self._timeout, function, *args)
         self._start_again()
-        return self._ask(self._timeout, function, *args)
+        return self._link.ask(self._timeout, function, *args)
 
-    # Talking to the process.
+    def prepare(self, function: Callable[..., Any], *args: Any) -> None:
+        """As `call`, and again in each later process. It is for what the host must know beside its setup."""
+        self.call(function, *args)
+        self._preparations.append((function, *args))
 
-    def _ask(self, timeout: float, function: Callable[..., Any], *args: Any) -> Any:
-        self._offer((function, args))
-        return self._receive(timeout)[0]
-
-    def _receive(self, timeout: float) -> Any:
-        try:
-            self._wait(timeout)
-            message = self._pipe.recv()
-        except (EOFError, OSError):  # on Windows, even polling a closed pipe raises
-            raise self._crashed() from None
-        if isinstance(message, Exception):
-            self.stop()
-            raise message
-        return message
-
-    def _wait(self, timeout: float) -> None:
-        ticks, since = self.progress.ticks, time.monotonic()
-        # A dead process does not close the pipe while a process that it started holds a copy.
-        while not self._pipe.poll(min(timeout / 4, 0.25)):
-            if not self._process.is_alive() and not self._pipe.poll():
-                raise self._crashed()
-            if self.progress.ticks != ticks:
-                ticks, since = self.progress.ticks, time.monotonic()
-            elif time.monotonic() - since > timeout:
-                self.stop()
-                raise Lost("timeout", f"did not finish in {timeout:g} s")
-
-    def _crashed(self) -> Lost:
-        self._process.join(5)
-        code = self.stop()
-        lines = [ending.describe_exit(code), *(f"  {line}" for line in self._scratch.last_words())]
-        return Lost("crash", "\n".join(lines), code)
-
-    def stop(self) -> int:
-        """End the process and give its exit code. The next job gets a new one."""
-        if (process := self._process) is None or process.pid is None:
-            self._process = None
-            return 0
-        if not self._backend.is_reference and process.is_alive():
-            ending.kill_descendants(process.pid)
-        ending.kill_group(process.pid)
-        process.kill()
-        process.join()
-        self._process = None
-        self._pipe.close()
-        return int(process.exitcode)
+    def stop(self) -> None:
+        """End the process. The next job gets a new one."""
+        self._link.stop()
 
     def close(self) -> None:
         self.stop()
-        self._scratch.close()
+        self._link.scratch.close()
         ending.forget(self.close)
