@@ -61,11 +61,12 @@ _DERIVATIONS = {
     "first|last|signs": (Family.OTHER, "on long reductions"),
     "|".join(DTYPES): (Family.PROMOTION, "with operands of different dtypes"),
     "(negative_)?(int|float)|zero|true|complex": (Family.PROMOTION, "with a Python scalar as an operand"),
-    "empty(_last)?|size0": (Family.EMPTY, "when an operand is empty"),
+    "empty(_last)?|size[0-9]+=0": (Family.EMPTY, "when an operand is empty"),
     "0dim": (Family.OTHER, "when an operand is 0-dim"),
     "dim_too_(high|low)": (Family.OTHER, "when `dim` is out of range"),
     "longer": (Family.OTHER, "when the operands' sizes do not fit"),
-    r"size(\d+)": (Family.OTHER, r"at size \1"),
+    "rank=(.+)": (Family.OTHER, r"with \1 dimensions"),
+    "broadcast|unbatched": (Family.OTHER, "when a batch is broadcast"),
     "(.+=.+)": (Family.OTHER, r"with \1"),
 }
 _CHECKS = {
@@ -119,7 +120,7 @@ def describe(evidence: Iterable[tuple[Trigger, tuple[str, ...] | None, int]], wh
         own = frozenset(_LAYOUTS.get(trigger.layout, ()) if needs is None else NEEDS.keys() & needs)
         if own:
             operands[own] = None
-        elif trigger.derivation and (size := re.fullmatch(r"size([1-9]\d*)", trigger.derivation)):
+        elif trigger.derivation and (size := re.fullmatch(r"(?:size\d+|batch)=([1-9]\d*)", trigger.derivation)):
             sizes.add(int(size[1]))
         elif trigger.derivation:
             phrases[_derivation(trigger.derivation)[1]] += count
@@ -138,5 +139,5 @@ def describe(evidence: Iterable[tuple[Trigger, tuple[str, ...] | None, int]], wh
 
 def _at_sizes(sizes: list[int]) -> str:
     if len(sizes) > 2:
-        return f"at sizes from {sizes[0]:,} to {sizes[-1]:,}"
-    return "at size " + " or ".join(f"{size:,}" for size in sizes)
+        return f"when a dimension has a size from {sizes[0]:,} to {sizes[-1]:,}"
+    return "when a dimension has size " + " or ".join(f"{size:,}" for size in sizes)

@@ -9,13 +9,12 @@ from contextlib import suppress
 
 from opinfo import ids
 from opinfo.backend import Backend, Compiler
-from opinfo.outcomes import Blame, Failure, Tally
+from opinfo.outcomes import Blame, Failure, Verdict
 from opinfo.results.conditions import family_of
 from opinfo.results.symptoms import BEFORE_THE_CALL, LETHAL, UNIMPLEMENTED, Symptom, symptom_of
 from opinfo.results.triggers import by_trigger
 from opinfo.sample_sets import by_case
 from opinfo.worker.host import Host
-from opinfo.worker.job import Job
 from opinfo.worker.process import Lost, Worker
 
 # How many rows of a group are run again: at first, and if they then disagree.
@@ -26,14 +25,14 @@ _MOST_LOSSES = 4
 _SPELLINGS = ("function", "method", "operator")
 
 
-def add_blame(worker: Worker, backend: Backend, job: Job, tally: Tally) -> None:
+def add_blame(worker: Worker, backend: Backend, verdict: Verdict) -> None:
     if isinstance(backend, Compiler) or worker.why_lost:  # a program dispatches nothing
         return
-    inquiry, blames = _Inquiry(worker, job), dict[str, Blame | None]()
+    inquiry, blames = _Inquiry(worker, verdict.record, verdict.dtype), dict[str, Blame | None]()
     # Those that cost no process come first.
-    for group in sorted(_groups(tally.failures), key=lambda group: group[0].outcome in LETHAL):
+    for group in sorted(_groups(verdict.failures), key=lambda group: group[0].outcome in LETHAL):
         blames |= _blame_group(inquiry, group)
-    tally.failures = [failure._replace(blame=blames.get(failure.sample)) for failure in tally.failures]
+    verdict.failures = [failure._replace(blame=blames.get(failure.sample)) for failure in verdict.failures]
 
 
 def _groups(failures: Sequence[Failure]) -> Iterator[list[Failure]]:
@@ -82,8 +81,8 @@ def _spread(rows: list[str], most: int) -> list[str]:
 class _Inquiry:
     """The side that asks, for one test."""
 
-    def __init__(self, worker: Worker, job: Job) -> None:
-        self._worker, self._job = worker, job
+    def __init__(self, worker: Worker, record: str, dtype: str) -> None:
+        self._worker, self._record, self._dtype = worker, record, dtype
         self._losses = 0
 
     def blame(self, failure: Failure) -> Blame | None:
@@ -92,7 +91,7 @@ class _Inquiry:
         worker, blame, is_well = self._worker, None, False
         with suppress(Exception):  # such as a backend that does not start again, which the next test will report
             try:
-                blame, is_well = worker.call(_in_worker, self._job.record, self._job.dtype, failure)
+                blame, is_well = worker.call(_in_worker, self._record, self._dtype, failure)
             except Lost:
                 kernel = worker.progress.sample.decode()
                 blame = Blame(kernel, failure.sample) if kernel else None

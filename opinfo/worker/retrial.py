@@ -78,7 +78,8 @@ def _sample(host: Host, record: str, dtype: str, name: str) -> Sample | None:
     groups = plan(table.record, row, dtypes.BY_NAME[dtype])
     group, own = next((g, each) for g in groups if g.case.name == case for each in g.calls if each.text == call)
     torch.default_generator.manual_seed(0)
-    reference = reference_of(Setting(table, dtypes.BY_NAME[dtype], host.backend), group.case, group.keep)
+    whole = group.complete() if group.complete else group.case
+    reference = whole and reference_of(Setting(table, dtypes.BY_NAME[dtype], host.backend), whole, group.keep)
     sample = sample_of(reference, own) if isinstance(reference, Reference) else None
     return sample if isinstance(sample, Sample) else None
 
