@@ -22,6 +22,7 @@ from opinfo.selector import selector
 from opinfo.settings import Settings
 from opinfo.table import catalogue, dtypes
 from opinfo.table.records import OpInfo
+from opinfo.worker.blame import add_blame
 from opinfo.worker.forking import start_method
 from opinfo.worker.host import Setup
 from opinfo.worker.in_process import InProcess
@@ -199,6 +200,9 @@ class Suite:
         is_shallow = verdict.stale and any(left.why == Why.SMALLER_SET for left in verdict.left_out)
         if is_shallow and not self.running[test.backend].has_few_samples:
             verdict.stale = self._run(test, replace(job, all_samples=True)).stale
+        running = self.running[test.backend]
+        if verdict.failures and isinstance(running.worker, Pool):
+            add_blame(running.worker.workers[0], running.adapter.make(), verdict)
         return verdict
 
     def _run(self, test: Test, job: Job) -> Verdict:
