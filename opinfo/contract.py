@@ -25,7 +25,7 @@ def of_arguments(setting: "Setting", inputs: Inputs) -> Raised | None:
     record, tensors, dim = inputs.record, inputs.tensors, inputs.case.kwargs.get("dim")
     if not (setting.is_held_to_tables and tensors and all(tensor.numel() for tensor in tensors)):
         return None
-    if getattr(record, "one_dtype", False) and _has_mixed_dtypes(inputs):
+    if record.one_dtype and _has_mixed_dtypes(inputs):
         return _refusal("its operands must have one dtype")
     if setting.table.is_custom:
         return None
