@@ -12,7 +12,9 @@ REASON = '\nreason = "Why."'
     ("selection", "message"),
     [
         ({"ops": "padd"}, "unknown op 'padd'; did you mean 'add"),
-        ({"ops": "pad"}, "did you mean 'nn.functional.pad'"),
+        ({"ops": "F.softmx"}, "unknown op 'F.softmx'; did you mean 'softmax'"),
+        ({"ops": "F.pad.reflct"}, "unknown op 'F.pad.reflct'"),
+        ({"dtypes": "fp17"}, "unknown dtype 'fp17'"),
         ({"dtypes": "flaot32"}, "did you mean 'float32'"),
         ({"backends": "vulcan"}, "did you mean 'vulkan'"),
         ({"backends": "missing.py"}, "missing.py: no such adapter file"),

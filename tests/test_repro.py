@@ -7,7 +7,7 @@ import pytest
 from helpers import NEG_TABLE, PLANTED, neg_backend
 from planted import FAULTS
 
-from opinfo.commands import repro
+from opinfo.commands import new, repro
 from opinfo.errors import BadInput
 
 
@@ -72,3 +72,56 @@ def test_a_real_vulkan_fault(folder):
     selection = ("--backend=vulkan", "--op=nn.functional.pad.reflect", "--dtype=complex64", "--case=2d/*/backward")
     assert "only complex64/complex128, only in backward" in write_script(folder, *selection)
     assert "AssertionError: got" in folder.python("repro.py").stdout
+
+
+REGISTER = """
+import torch
+LIBRARY = torch.library.Library("NAME", "DEF")
+LIBRARY.define("twice(Tensor x) -> Tensor")
+def kernel(x):
+    return x * (2 if x.is_contiguous() else 3)
+LIBRARY.impl("twice", kernel, "CPU")
+"""
+TABLE = """
+import in_the_current_folder
+from . import _beside_the_table
+from opinfo import INTS, Case, OpInfo, T
+def unused():
+    pass
+def all_four(x):
+    return torch.ops.a.twice(x) + torch.ops.b.twice(x) + torch.ops.c.twice(x) + torch.ops.d.twice(x)
+ROWS = [Case(f"row_{n}", T(n, 3)) for n in (2, 4)]
+RECORD = OpInfo("all_four", op=all_four, dtypes=INTS, cases=ROWS)
+"""
+ADAPTER = """
+from opinfo import Backend
+class Toy(Backend):
+    name, device = "toy", "cpu"
+"""
+
+
+def test_a_script_registers_its_custom_operators(folder):
+    folder.write("in_the_current_folder.py", REGISTER.replace("NAME", "a"))
+    folder.write("tables/_beside_the_table.py", REGISTER.replace("NAME", "b"))
+    folder.write("tables/table.py", REGISTER.replace("NAME", "c") + TABLE)
+    folder.write("adapters/beside_the_adapter.py", REGISTER.replace("NAME", "d"))
+    folder.write("adapters/toy.py", "import beside_the_adapter" + ADAPTER)
+    # -P keeps the current folder off the path, as the `opinfo` command does.
+    command = "-P -m opinfo repro --backend=adapters/toy.py --samples=tables --op=all_four --dtype=long -o bug.py"
+    done = folder.python(*command.split())
+    assert done.returncode == 0, done.stdout
+    text = (folder.path / "bug.py").read_text()
+    assert not any(words in text for words in ("NOT CONFIRMED", "import opinfo", "unused", "ROWS")), text
+    folder.write("bug.py", text.replace("else 3", "else 4"))
+    with pytest.raises(BadInput, match="edited"):
+        repro.main(["--op=neg", "-o", str(folder.path / "bug.py")])
+
+
+def test_the_command_that_new_prints_runs(folder, monkeypatch, capsys):
+    folder.write("mine.py", REGISTER.replace("NAME", "mine").replace("else 3", "else 2"))
+    folder.write("toy.py", ADAPTER + "    def setup(self):\n        import mine\n")
+    monkeypatch.chdir(folder.path)
+    assert new.main(["mine::twice", "--backend=toy.py"]) == 0
+    command = capsys.readouterr().out.splitlines()[-1].split()
+    done = folder.python("-P", "-m", *command, "--dtype=fp32")
+    assert done.returncode == 0 and "backend toy:" in done.stdout, done.stdout
