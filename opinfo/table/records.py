@@ -138,6 +138,7 @@ class Case(_Value):
     omits: Mapping[str, str] = {}
     is_exhaustive = False
     is_large = False
+    gib = 0.0
     is_once = False
     # Whether it is derived with other sizes or arguments, for which its record's own functions were not written.
     is_varied = False
@@ -167,9 +168,9 @@ class Case(_Value):
         """Derive every sample in every dtype, with every pair of dtypes and every kind of scalar."""
         return self.replace(is_exhaustive=True)
 
-    def large(self) -> Self:
-        """The row takes many megabytes, and runs only under `--large`."""
-        return self.replace(is_large=True)
+    def large(self, gib: float = 0) -> Self:
+        """The row takes many megabytes, and runs only under `--large`. `gib` is what it needs beyond its operands."""
+        return self.replace(is_large=True, gib=gib)
 
     def once(self) -> Self:
         """The row is there for its size, and runs as a plain call only."""

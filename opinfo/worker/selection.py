@@ -158,7 +158,7 @@ class Selection:
             math.prod(operand.shape) * (8 if is_widened else dtypes.size_of(operand.dtype_in(self._dtype)))
             for operand in row.operands
         )
-        needed, available = copies * sum(sizes), psutil.virtual_memory().available
+        needed, available = copies * sum(sizes) + row.gib * 2**30, psutil.virtual_memory().available
         return Absent(Why.MEMORY, f"needs about {needed / 2**30:.0f} GiB") if needed > available else None
 
 
