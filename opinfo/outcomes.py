@@ -69,12 +69,13 @@ class Blame(NamedTuple):
     # What its operands must be like for it to fail, as keys of `conditions.NEEDS`. None if that was not tried.
     needs: tuple[str, ...] | None = None
     also_missing: tuple[str, ...] = ()  # the later kernels of the sample that the backend lacks
+    overload: str = ""  # such as aten.mm.out; unknown where the call crashed
 
     @classmethod
     def from_list(cls, fields: Sequence[Any]) -> Self:
-        kernel, sample, call, needs, also_missing, *_ = fields
+        kernel, sample, call, needs, also_missing, overload = [*fields, ""][:6]
         needs = None if needs is None else tuple(map(str, needs))
-        return cls(str(kernel), str(sample), str(call), needs, tuple(map(str, also_missing)))
+        return cls(str(kernel), str(sample), str(call), needs, tuple(map(str, also_missing)), str(overload))
 
 
 class Failure(NamedTuple):

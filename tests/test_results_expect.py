@@ -201,7 +201,7 @@ reason = "Fast math."
 def test_an_entry_whose_outcome_has_changed_gives_way_and_the_fault_is_shown(tool):
     TOML.write_text('[[xfail]]\nop = "add"\noutcome = "unsupported"\nreason = "Later."\n')
     record("r.jsonl", world_of(lambda op, *_: op == "add" and "mismatch"))
-    assert "add on npu in int8, float16, float32: mismatch" in tool("expect r.jsonl --write npu.toml").out
+    assert "add at stage call: wrong results; 351 samples" in tool("expect r.jsonl --write npu.toml").out
     assert xfails() == [{"op": "add", "outcome": "mismatch"}]
 
 

@@ -4,6 +4,8 @@ import argparse
 import difflib
 from pathlib import Path
 
+from opinfo.results import cause_text
+from opinfo.results.causes import Cause, Harm
 from opinfo.results.expect.planning import Proposal, default_file, propose
 from opinfo.results.files import write_atomically
 from opinfo.results.runs import Run, load
@@ -38,8 +40,7 @@ def main(arguments: list[str]) -> int:
             write_atomically(proposal.failing.path, proposal.failing.text())
         lines = [
             *_diff(proposal),
-            *_unimplemented(proposal),
-            *proposal.faults.section("Wrong results, errors and crashes, each of which needs a look", in_detail=True),
+            *_causes(proposal.causes),
             *(f"Note: {note}" for note in (*results.gaps, *proposal.notes)),
             _last_line(proposal, is_written=bool(options.write)),
         ]
@@ -53,12 +54,18 @@ def _diff(proposal: Proposal) -> list[str]:
     return [*lines, ""] if lines else []
 
 
-def _unimplemented(proposal: Proposal) -> list[str]:
-    records: dict[tuple[str, str], list[str]] = {}
-    for finding in proposal.unimplemented:
-        records.setdefault((finding.kind, finding.backend), []).append(finding.record)
-    lines = [f"  {outcome} on {backend}: {some_of(names, 12)}" for (outcome, backend), names in sorted(records.items())]
-    return [f"Not implemented ({counted(proposal.unimplemented.count, 'sample')}):", *lines, ""] if lines else []
+def _causes(causes: list[Cause]) -> list[str]:
+    """The faults come last, where they are read."""
+    lacks = [cause for cause in causes if cause.harm is Harm.NOT_IMPLEMENTED]
+    subjects: dict[tuple[str, str], dict[str, None]] = {}
+    for cause in lacks:
+        subjects.setdefault((cause.outcome, cause.backend), {})[cause.kernel or cause.operators[0]] = None
+    lines = [f"  {outcome} on {backend}: {some_of(own, 12)}" for (outcome, backend), own in sorted(subjects.items())]
+    if lines:
+        lines = [f"Not implemented ({counted(sum(cause.count for cause in lacks), 'sample')}):", *lines, ""]
+    if faults := [cause for cause in causes if cause.harm is not Harm.NOT_IMPLEMENTED]:
+        lines += ["Each of these needs a look.", "", *cause_text.lines(faults)]
+    return lines
 
 
 def _last_line(proposal: Proposal, is_written: bool) -> str:

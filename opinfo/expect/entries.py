@@ -24,6 +24,7 @@ class Entry:
     number: int  # among the entries of its kind in its file, from 1
     reason: str
     is_bundled: bool = False
+    item: int = 0  # of its `select`, from 1; each is an entry of its own here
     op: Patterns = ()
     dtypes: Patterns = ()
     cases: Patterns = ()
@@ -45,7 +46,9 @@ class Entry:
 
     @property
     def where(self) -> str:
-        return f"{self.path}: [[{self.kind}]] number {self.number}"
+        return f"{self.path}: [[{self.kind}]] number {self.number}" + f", item {self.item} of its `select`" * bool(
+            self.item
+        )
 
     def holds_on(self, backend: str, environment: Mapping[str, str]) -> bool:
         conditions = (key in environment and _satisfies(environment[key], want) for key, want in self.when.items())

@@ -3,6 +3,7 @@
 import math
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from opinfo.expect.entries import Entry, version_range
 from opinfo.loading import BUNDLED
 
 _SELECTORS = ("op", "dtypes", "cases", "layouts", "calls", "backends")
-_COMMON = (*_SELECTORS, "when", "reason")
+_COMMON = (*_SELECTORS, "select", "when", "reason")
 _KEYS = {
     "skip": _COMMON,
     "xfail": (*_COMMON, "outcome", "match", "strict", "off_by", "listed"),
@@ -48,12 +49,24 @@ def parse(text: str, path: Path) -> list[Entry]:
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise BadInput(f"{path}: start each entry with [[{kind}]], in double brackets")
         for number, table in enumerate(tables, 1):
+            entry = Entry(kind, str(path), number, "", is_bundled, strict_on=strict_on)
             try:
-                fields = _fields(kind, table)
-                entries.append(Entry(kind, str(path), number, is_bundled=is_bundled, strict_on=strict_on, **fields))
+                for item, selectors in _items(table):
+                    entry = replace(entry, item=item)
+                    entries.append(replace(entry, **_fields(kind, table, selectors)))
             except BadInput as error:
-                raise BadInput(f"{Entry(kind, str(path), number, '').where}: {error}") from None
+                raise BadInput(f"{entry.where}: {error}") from None
     return entries
+
+
+def _items(table: dict[str, Any]) -> list[tuple[int, dict[str, Any]]]:
+    """Of its `select`, with their numbers."""
+    if "select" not in table:
+        return [(0, {})]
+    items = table["select"]
+    if not isinstance(items, list) or not items or not all(isinstance(item, dict) and item for item in items):
+        raise BadInput('`select` must be a list of tables of selectors, such as [{ op = "mm", dtypes = "int8" }]')
+    return list(enumerate(items, 1))
 
 
 def _strict_on(places: Any, path: Path) -> tuple[dict[str, str], ...]:
@@ -67,12 +80,16 @@ def _strict_on(places: Any, path: Path) -> tuple[dict[str, str], ...]:
     return tuple(places)
 
 
-def _fields(kind: str, table: dict[str, Any]) -> dict[str, Any]:
+def _fields(kind: str, table: dict[str, Any], selectors: dict[str, Any]) -> dict[str, Any]:
     if "strict_on" in table:
         raise BadInput("`strict_on` is for the whole file, and goes above its first entry")
     for key in table:
         if key not in _KEYS[kind]:
             raise BadInput(unknown("key", key, _KEYS[kind]))
+    for key in selectors:
+        if key not in _SELECTORS:
+            raise BadInput(unknown("selector", key, _SELECTORS))
+    table = {key: value for key, value in table.items() if key != "select"} | selectors
     if not isinstance(table.get("reason"), str) or not table["reason"].strip():
         raise BadInput("needs a `reason`")
     fields = table | {key: _patterns(key, table[key]) for key in (*_SELECTORS, "outcome") if key in table}

@@ -5,12 +5,18 @@ from collections import Counter
 
 from opinfo.ids import row_of
 from opinfo.outcomes import Failure, Verdict, Why
+from opinfo.results.symptoms import symptom_of
+from opinfo.results.text import one_line, some_of
 
-_IN_DETAIL = 3
+_IN_DETAIL, _NAMED = 3, 8
+
+
+def _heading(failure: Failure) -> str:
+    return f"{failure.outcome} at stage {failure.stage}" + (f", in {failure.blame.kernel}" if failure.blame else "")
 
 
 def sample_failure(failure: Failure) -> str:
-    heading = f"{failure.sample}: {failure.outcome} at stage {failure.stage}"
+    heading = f"{failure.sample}: {_heading(failure)}"
     return heading + textwrap.indent(f"\n{failure.call}\n{failure.message}", "    ")
 
 
@@ -33,24 +39,26 @@ def failed(verdict: Verdict, in_full: bool) -> str:
 
 
 def _representatives(failures: list[Failure]) -> list[Failure]:
-    """The first of each outcome, then the first of further rows."""
-    by_outcome: dict[str, Failure] = {}
+    """The first of each outcome and kernel, then the first of further rows."""
+    by_outcome: dict[object, Failure] = {}
     by_row: dict[str, Failure] = {}
     for failure in failures:
-        by_outcome.setdefault(failure.outcome, failure)
+        by_outcome.setdefault((failure.outcome, failure.blame and failure.blame.kernel), failure)
         by_row.setdefault(row_of(failure.sample), failure)
     chosen = list(dict.fromkeys([*by_outcome.values(), *by_row.values(), *failures[:_IN_DETAIL]]))
     return chosen[: max(_IN_DETAIL, len(by_outcome))]
 
 
 def _by_name(failures: list[Failure]) -> str:
-    groups: dict[str, list[str]] = {}
+    groups: dict[object, list[Failure]] = {}
     for failure in failures:
-        cause = "" if failure.outcome == "mismatch" else f" ({failure.message.splitlines()[0][:160]})"
-        groups.setdefault(f"{failure.outcome} at stage {failure.stage}{cause}", []).append(failure.sample)
+        groups.setdefault((symptom_of(failure), failure.blame and failure.blame.kernel), []).append(failure)
     lines = ["Also failing (-v shows each in full):"]
-    for heading, samples in groups.items():
-        wrapped = textwrap.wrap(" ".join(samples), 116, break_long_words=False, break_on_hyphens=False)
+    for group in groups.values():
+        heading = _heading(group[0]) + ("" if group[0].outcome == "mismatch" else f" ({one_line(group[0].message)})")
+        wrapped = textwrap.wrap(
+            some_of((each.sample for each in group), _NAMED), 116, break_long_words=False, break_on_hyphens=False
+        )
         lines += [f"  {heading}:", *(f"    {line}" for line in wrapped)]
     return "\n".join(lines)
 

@@ -1,12 +1,21 @@
-"""The end of a run: outcomes per backend, and no green without a checked sample."""
+"""The end of a run: outcomes per backend, the worst causes, and no green without a checked sample."""
 
+import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
 from opinfo import names
 from opinfo.outcomes import Verdict, Why
+from opinfo.results import cause_text
+from opinfo.results.causes import unexpected_causes
+from opinfo.results.reading import Test
+from opinfo.sample_sets import by_case
+
+_TOP_CAUSES = 5
 
 
 def is_dry_run(config: pytest.Config) -> bool:
@@ -22,6 +31,9 @@ class Summary:
         self._left_out: Counter[tuple[str, str]] = Counter()
         self._checked = self._passed_under_xfail = self._without_views = self._coarse = self._other_tests = 0
         self._leaks: dict[str, list[str]] = defaultdict(list)
+        self._red: dict[tuple[str, str], list[Test]] = defaultdict(list)  # by backend and record
+        # Of their other tests, by dtype, the samples that passed. As one text they cost a green run next to nothing.
+        self._passed: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when != "call":
@@ -41,6 +53,10 @@ class Summary:
         self._passed_under_xfail += verdict.passed_under_xfail
         self._without_views += verdict.without_views
         self._coarse += verdict.coarse
+        if verdict.unexpected:
+            self._red[verdict.backend, verdict.record].append(Test.of(verdict))
+        else:
+            self._passed[verdict.backend, verdict.record][verdict.dtype] = " ".join(verdict.passed)
 
     @property
     def _is_about_operators(self) -> bool:
@@ -50,9 +66,31 @@ class Summary:
         if self._is_about_operators and not self._checked and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if not self._is_about_operators:
-            return
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # so that the causes follow pytest's list of failed tests
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Any:
+        result = yield
+        if self._is_about_operators:
+            self._write_totals(terminalreporter)
+        if self._red:
+            terminalreporter.section("causes")
+            terminalreporter.write_line("\n".join(self._causes()))
+        return result
+
+    def _causes(self) -> Iterator[str]:
+        tests = [test for own in self._red.values() for test in own]
+        for key, (model, *_) in self._red.items():
+            for dtype, passed in self._passed[key].items():
+                tests.append(replace(model, dtype=dtype, passed=by_case(passed.split()), failures=[]))
+        causes = unexpected_causes(tests)
+        yield from cause_text.lines(causes[:_TOP_CAUSES])
+        yield cause_text.totals(causes)
+        if len(causes) > _TOP_CAUSES:
+            if results := self._config.getoption("opinfo_results"):
+                yield f"For all of them: opinfo triage --unexpected {shlex.quote(str(results))}"
+            else:
+                yield "For all of them, record the run with --results FILE, and give that to `opinfo triage`."
+
+    def _write_totals(self, terminalreporter: Any) -> None:
         write = terminalreporter.write_line
         terminalreporter.section("opinfo")
         if self._outcomes:

@@ -42,5 +42,5 @@ def lines(causes: Sequence[Cause], is_brief: bool = False) -> Iterator[str]:
 
 def totals(causes: Sequence[Cause]) -> str:
     by_harm = {harm: sum(cause.harm is harm for cause in causes) for harm in Harm}
-    kinds = ", ".join(f"{number:,} {harm.label.lower()}" for harm, number in by_harm.items() if number)
+    kinds = ", ".join(f"{harm.label.lower()}: {number:,}" for harm, number in by_harm.items() if number)
     return f"{counted(len(causes), 'cause')} of {counted(sum(c.count for c in causes), 'failing sample')} ({kinds})"

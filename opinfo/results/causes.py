@@ -293,21 +293,39 @@ def unexpected_causes(tests: Iterable[Test]) -> list[Cause]:
 
 def _parts(test: Test) -> Iterator[tuple[_Key, Part]]:
     by_symptom: dict[tuple[str, Symptom], dict[Blame | None, list[FailureGroup]]] = {}
-    for group in test.failures:
-        by_symptom.setdefault(_subject_and_symptom(test, group), {}).setdefault(group.blame, []).append(group)
+    for group, own in _symptoms(test):
+        by_symptom.setdefault(_subject_and_symptom(test, group, own), {}).setdefault(group.blame, []).append(group)
     for (subject, symptom), by_blame in by_symptom.items():
         blamed = {blame: union(group.samples for group in groups) for blame, groups in by_blame.items()}
         for trigger, triggered in by_trigger(union(blamed.values())).items():
             for blame, groups in by_blame.items():
                 if samples := triggered if len(blamed) == 1 else intersection(triggered, blamed[blame]):
-                    # A message tells faults apart better than what triggers them.
-                    is_split = not symptom.gist and symptom.outcome not in UNIMPLEMENTED
-                    family = conditions.family_of(trigger, blame and blame.needs) if is_split else Family.OTHER
-                    yield _Key(test.backend.name, subject, symptom, family), Part(test, samples, blame, trigger, groups)
+                    family = conditions.family_of(trigger, blame and blame.needs)
+                    key = _Key(test.backend.name, subject, *_telling(symptom, family))
+                    yield key, Part(test, samples, blame, trigger, groups)
 
 
-def _subject_and_symptom(test: Test, group: FailureGroup) -> tuple[str, Symptom]:
-    symptom = symptom_of(group)
+def _symptoms(test: Test) -> Iterator[tuple[FailureGroup, Symptom]]:
+    """The CPU words one mistake otherwise when the operands are empty, so an error row speaks for its cases."""
+    of_row: dict[str, Symptom] = {}
+    for group in test.failures:
+        symptom = symptom_of(group)
+        if group.outcome == "no_error":
+            case, call = ids.parse(group.example)
+            if not case.derivation and call.check == "function":
+                of_row |= dict.fromkeys(filter(lambda each: not ids.derived_part(each), group.samples), symptom)
+            symptom = of_row.get(case.row, symptom)
+        yield group, symptom
+
+
+def _telling(symptom: Symptom, family: Family) -> tuple[Symptom, Family]:
+    """A message tells faults apart better than their triggers do, but one check of dtypes has many messages."""
+    if symptom.outcome == "no_error" and family is Family.PROMOTION:
+        return symptom._replace(gist=""), family
+    return symptom, Family.OTHER if symptom.gist or symptom.outcome in UNIMPLEMENTED else family
+
+
+def _subject_and_symptom(test: Test, group: FailureGroup, symptom: Symptom) -> tuple[str, Symptom]:
     if not group.blame:
         return "" if group.stage in BEFORE_THE_CALL else test.op, symptom
     # One operator's forward kernel is in another's backward pass, and a kernel that is missing is missing.

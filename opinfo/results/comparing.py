@@ -1,22 +1,45 @@
 """What changed between two runs, sample by sample."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from opinfo.errors import BadInput
-from opinfo.results.findings import Findings
-from opinfo.results.reading import UNIMPLEMENTED, Test
+from opinfo.results.reading import Test
 from opinfo.results.runs import Results
+from opinfo.results.symptoms import LETHAL, UNIMPLEMENTED
 from opinfo.results.text import one_line
-from opinfo.sample_sets import Samples, difference, intersection, union
+from opinfo.sample_sets import Samples, count, difference, intersection, union
+
+_NOT_RUN = "not run"
+
+
+class Changed:
+    """Samples, each with the outcome that it had in the old run."""
+
+    def __init__(self) -> None:
+        self._found: dict[Test, list[tuple[str, Samples]]] = {}
+        self.count = 0
+
+    def add(self, test: Test, was: str, samples: Samples) -> None:
+        if samples:
+            self._found.setdefault(test, []).append((was, samples))
+            self.count += count(samples)
+
+    @property
+    def samples(self) -> dict[Test, Samples]:
+        return {test: union(samples for _, samples in own) for test, own in self._found.items()}
+
+    def former_outcomes(self, some: Mapping[Test, Samples]) -> list[str]:
+        return sorted({was for test in some for was, own in self._found[test] if intersection(some[test], own)})
 
 
 @dataclass
 class Changes:
-    broke: Findings = field(default_factory=Findings)
-    fixed: Findings = field(default_factory=Findings)
-    changed: Findings = field(default_factory=Findings)  # still failing, or failing from the start as expected
-    no_longer_run: Findings = field(default_factory=Findings)
-    newly_passing: Findings = field(default_factory=Findings)  # not run before
+    broke: Changed = field(default_factory=Changed)
+    fixed: Changed = field(default_factory=Changed)  # by the old run's tests
+    changed: Changed = field(default_factory=Changed)  # still failing, or failing from the start as expected
+    no_longer_run: Changed = field(default_factory=Changed)
+    newly_passing: Changed = field(default_factory=Changed)  # not run before
     problems: list[str] = field(default_factory=list)  # new faults of a table or of the run
     environment: list[str] = field(default_factory=list)
 
@@ -52,22 +75,23 @@ def _compare_tests(old: Test | None, new: Test | None, changes: Changes) -> None
     left = {was: difference(samples, after.get(was, {})) for was, samples in before.items()}
     came = {now: difference(samples, before.get(now, {})) for now, samples in after.items()}
     if old:
-        changes.no_longer_run.add(old, "not run", difference(union(left.values()), union(came.values())))
+        changes.no_longer_run.add(old, "", difference(union(left.values()), union(came.values())))
     if not new:
         return
     for now, samples in came.items():
         for was, former in left.items():
-            _kind_of_change(was, now, changes).add(new, f"{was} -> {now}", intersection(samples, former))
+            test = old if old and now == "pass" else new
+            _kind_of_change(was, now, changes).add(test, was, intersection(samples, former))
         added = difference(samples, union(left.values()))
         if now == "pass":
-            changes.newly_passing.add(new, "new", added)
+            changes.newly_passing.add(new, _NOT_RUN, added)
         else:
             expected = union(group.samples for group in new.failures if group.xfail)
-            changes.broke.add(new, f"not run -> {now}", difference(added, expected))
-            changes.changed.add(new, f"not run -> expected {now}", intersection(added, expected))
+            changes.broke.add(new, _NOT_RUN, difference(added, expected))
+            changes.changed.add(new, _NOT_RUN, intersection(added, expected))
 
 
-def _kind_of_change(was: str, now: str, changes: Changes) -> Findings:
+def _kind_of_change(was: str, now: str, changes: Changes) -> Changed:
     if now == "pass":
         return changes.fixed
     # A wrong answer is worse than none, and a dead process is worse than either.
@@ -75,4 +99,4 @@ def _kind_of_change(was: str, now: str, changes: Changes) -> Findings:
 
 
 def _severity(outcome: str) -> int:
-    return 0 if outcome == "pass" else 1 if outcome in UNIMPLEMENTED else 3 if outcome in ("crash", "timeout") else 2
+    return 0 if outcome == "pass" else 1 if outcome in UNIMPLEMENTED else 3 if outcome in LETHAL else 2

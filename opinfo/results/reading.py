@@ -272,4 +272,5 @@ def _xfail(fields: dict[str, Any]) -> Entry:
     patterns: dict[str, Any] = {key: tuple(_texts(fields[key])) for key in lists}
     identity = _checked(fields["path"], str), fields["number"], fields["reason"]
     patterns |= {"off_by": _checked(fields.get("off_by"), _BOUND), "is_bundled": bool(fields.get("is_bundled"))}
+    patterns["item"] = _checked(fields.get("item", 0), int)
     return Entry("xfail", *identity, match=re.compile(fields["match"]).pattern, strict=fields["strict"], **patterns)

@@ -58,6 +58,10 @@ class Results:
     def gaps(self) -> list[str]:
         return list(dict.fromkeys([*self.stray_gaps, *(gap for run in self.runs for gap in run.gaps)]))
 
+    @property
+    def tests(self) -> list[Test]:
+        return [test for run in self.runs for test in run.tests.values()]
+
     def by_backend(self) -> dict[str, Run]:
         """For the commands that cannot tell one torch from another."""
         found: dict[str, Run] = {}

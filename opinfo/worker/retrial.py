@@ -108,7 +108,7 @@ def _blame(device: Device, sample: Sample, failure: Failure) -> Blame | None:
     kernel = seen.checked.op
     suspect(kernel)
     missing = (each.checked.op for each in witness.seen if each.checked.outcome in UNIMPLEMENTED)
-    blame = Blame(kernel, sample.name, needs.call_text(seen.call, seen.operands))
+    blame = Blame(kernel, sample.name, needs.call_text(seen.call, seen.operands), overload=str(seen.call.overload))
     if failure.outcome in UNIMPLEMENTED:
         return blame._replace(also_missing=tuple(each for each in dict.fromkeys(missing) if each != kernel))
     if not culprit or failure.outcome in LETHAL or not seen.operands or seen.call.is_view or seen.call.reads_storage:

@@ -10,13 +10,13 @@ from opinfo.expect import file as expectations_file
 from opinfo.expect.entries import Entry
 from opinfo.expect.failing import FailingList, key_of
 from opinfo.names import matches
+from opinfo.results.causes import Cause, causes_of
 from opinfo.results.expect import toml_text
 from opinfo.results.expect.catalogue import Catalogue
 from opinfo.results.expect.narrowing import Edit, Use, narrow, use_in
 from opinfo.results.expect.proposing import new_entries
 from opinfo.results.expect.tightening import tighten, unlisted
-from opinfo.results.findings import Findings
-from opinfo.results.reading import UNIMPLEMENTED, Backend, Test
+from opinfo.results.reading import Backend, Test
 from opinfo.results.runs import Run
 from opinfo.results.text import one_line, some_of
 from opinfo.sample_sets import Samples, difference, union
@@ -32,8 +32,7 @@ class Proposal:
     narrowed: int = 0
     removed: int = 0
     relisted: int = 0  # tests whose part of the list changed
-    faults: Findings = field(default_factory=Findings)
-    unimplemented: Findings = field(default_factory=Findings)
+    causes: list[Cause] = field(default_factory=list)  # of the failures that the file did not expect
     notes: list[str] = field(default_factory=list)  # what may still be red, and why
 
 
@@ -68,16 +67,14 @@ def propose(path: Path, runs: Mapping[str, Run], is_complete: bool, merges: bool
 
     uses: dict[Entry, dict[Test, Use]] = {entry: {} for entry in entries}
     editable = set(entries)
-    unexpected: dict[Test, dict[str, Samples]] = {}
+    unexpected: dict[Test, Samples] = {}
     for run in runs.values():
         for test, own in _with_their_entries(run, entries, catalogue, path):
             if failures := _judge(test, own, editable, uses):
                 unexpected[test] = failures
-            for outcome, failed in failures.items():
-                (proposal.unimplemented if outcome in UNIMPLEMENTED else proposal.faults).add(test, outcome, failed)
             proposal.notes += [f"no entry can excuse {test.id}: {one_line(problem, 400)}" for problem in test.problems]
 
-    edits: dict[int, list[Edit]] = {}
+    edits: dict[Entry, list[Edit]] = {}
     for entry, found in uses.items():
         if not entry.strict:
             continue
@@ -85,30 +82,37 @@ def propose(path: Path, runs: Mapping[str, Run], is_complete: bool, merges: bool
             if stale := [test.id for test, use in found.items() if use is Use.STALE]:
                 proposal.notes.append(f"{entry.where} is stale in {some_of(stale, 3)}, and stays: {obstacle}")
         elif (replacement := narrow(entry, found, runs, catalogue, is_shared)) is not None:
-            edits[entry.number] = replacement
+            edits[entry] = replacement
 
-    tables = new_entries(unexpected, catalogue, name_backends=is_shared)
+    tests = [test for run in runs.values() for test in run.tests.values()]
+    proposal.causes = causes_of(tests, unexpected)
+    tables = new_entries(proposal.causes, catalogue, name_backends=is_shared)
     proposal.new_text = toml_text.append(toml_text.replace(proposal.old_text, edits), tables)
-    proposal.added, proposal.narrowed = len(tables), sum(map(bool, edits.values()))
-    proposal.removed = len(edits) - proposal.narrowed
-    _relist(proposal, runs, catalogue, is_shared, merges)
+    edited, kept = {entry.number for entry in edits}, {entry.number for entry in entries if edits.get(entry, True)}
+    proposal.added, proposal.narrowed, proposal.removed = len(tables), len(edited & kept), len(edited - kept)
+    if ruled_out := _relist(proposal, runs, catalogue, is_shared, merges):
+        both = {test: union([unexpected.get(test, {}), samples]) for test, samples in ruled_out.items()}
+        proposal.causes = causes_of(tests, unexpected | both)
     if tables and not was_given and not owners:
         proposal.notes.append(f"{path} applies only to runs that are given --expect={path}")
     return proposal
 
 
-def _relist(proposal: Proposal, runs: Mapping[str, Run], catalogue: Catalogue, is_shared: bool, merges: bool) -> None:
-    """List what fails under the file's entries, as they will be."""
-    failing = proposal.failing
+def _relist(
+    proposal: Proposal, runs: Mapping[str, Run], catalogue: Catalogue, is_shared: bool, merges: bool
+) -> dict[Test, Samples]:
+    """List what fails under the file's entries, as they will be. Gives the failures that the old list ruled out."""
+    failing, ruled_out = proposal.failing, {}
     entries = [entry for entry in expectations_file.parse(proposal.new_text, proposal.path) if entry.kind == "xfail"]
     for run in runs.values():
         for test, own in _with_their_entries(run, [entry for entry in entries if entry.listed], catalogue):
             old = failing.listing(test.record, test.dtype, run.name)
-            for outcome, failed in unlisted(test, own, old).items():
-                (proposal.unimplemented if outcome in UNIMPLEMENTED else proposal.faults).add(test, outcome, failed)
+            if failed := unlisted(test, own, old):
+                ruled_out[test] = failed
             if (new := tighten(test, own, old, merges)) != old:
                 failing.put(key_of(test.record, test.dtype, run.name if is_shared else ""), new)
                 proposal.relisted += 1
+    return ruled_out
 
 
 def _why_untouchable(entry: Entry, tests: Iterable[Test], is_in_file: bool, is_complete: bool) -> str | None:
@@ -140,17 +144,15 @@ def _with_their_entries(
         yield test, [entry for entry in candidates if matches(entry.dtypes, test.dtype)]
 
 
-def _judge(
-    test: Test, entries: list[Entry], ours: set[Entry], uses: dict[Entry, dict[Test, Use]]
-) -> dict[str, Samples]:
-    """Note what each entry does in the test, and return the failures that none expects, by outcome."""
-    unexpected = test.failed()
+def _judge(test: Test, entries: list[Entry], ours: set[Entry], uses: dict[Entry, dict[Test, Use]]) -> Samples:
+    """Note what each entry does in the test, and return the failures that none expects."""
+    unexpected = union(group.samples for group in test.failures)
     for entry in entries:
         # Another file's list stays as it is, so what that ruled out in the run is still unexpected.
         groups = [group for group in test.failures if entry in ours or group.xfail is not None]
         expected = union(map(entry.expected_of, groups))
-        unexpected = {outcome: difference(samples, expected) for outcome, samples in unexpected.items()}
+        unexpected = difference(unexpected, expected)
         if entry.strict:
             is_used = bool(expected) or any(map(entry.expected_of, test.failures))
             uses.setdefault(entry, {})[test] = use_in(test, entry, is_used)
-    return {outcome: samples for outcome, samples in unexpected.items() if samples}
+    return unexpected

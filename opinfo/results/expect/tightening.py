@@ -40,13 +40,12 @@ def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: b
     return None if is_needless else new
 
 
-def unlisted(test: Test, entries: Sequence[Entry], listing: Listing | None) -> dict[str, Samples]:
-    """By outcome, the failures that the entries describe and the listing rules out."""
-    found: dict[str, Samples] = {}
-    for group in test.failures if listing else ():
-        if listing and (rest := difference(own := _expected(group, entries), listing.allows(group, own))):
-            found[group.outcome] = union([found.get(group.outcome, {}), rest])
-    return found
+def unlisted(test: Test, entries: Sequence[Entry], listing: Listing | None) -> Samples:
+    """The failures that the entries describe and the listing rules out."""
+    if listing is None:
+        return {}
+    described = ((group, _expected(group, entries)) for group in test.failures)
+    return union(difference(own, listing.allows(group, own)) for group, own in described)
 
 
 def _expected(group: FailureGroup, entries: Sequence[Entry]) -> Samples:

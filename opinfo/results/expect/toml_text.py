@@ -5,14 +5,17 @@ import re
 import textwrap
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+from opinfo.expect.entries import Entry
 from opinfo.results.expect.narrowing import Edit
-from opinfo.results.reading import UNIMPLEMENTED
+from opinfo.results.symptoms import UNIMPLEMENTED
 
-Table = dict[str, str | Sequence[str]]
+Selectors = Mapping[str, Sequence[str]]
+Table = dict[str, Any]
 
 _WIDTH = 120
-_BEFORE_HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?(?:xfail|skip|tolerance)\b)""", re.MULTILINE)
+_BEFORE_HEADER = re.compile(r"""^(?=[ \t]*\[\[[ \t]*["']?(?:xfail|skip|tolerance)["']?[ \t]*\])""", re.MULTILINE)
 _HEADINGS = {
     False: "# Wrong results, errors and crashes, from `opinfo expect`. Each needs a look, and a reason of its own.",
     True: "# What is not implemented, from `opinfo expect`.",
@@ -31,26 +34,42 @@ def _value(key: str, value: str | Sequence[str]) -> str:
     return "[\n" + "".join(f"    {line}\n" for line in lines) + "]"
 
 
+def _selection(selectors: Selectors) -> str:
+    """An item of `select`. Only inside its lists may an inline table go on in another line."""
+    pairs = (f"{key} = {_value(key, value)}".replace("\n", "\n    ") for key, value in selectors.items())
+    return f"{{ {', '.join(pairs)} }}"
+
+
+def _line(key: str, value: Any) -> str:
+    if key == "select":
+        return "select = [\n" + "".join(f"    {_selection(each)},\n" for each in value) + "]"
+    return f"{key} = {_value(key, value)}"
+
+
 def append(text: str, tables: Sequence[Table]) -> str:
     blocks, headings = [text.rstrip("\n")] if text.strip() else [], dict(_HEADINGS)
     for table in tables:
         if heading := headings.pop(table["outcome"] in UNIMPLEMENTED, None):
             blocks.append(heading)
-        blocks.append("\n".join(["[[xfail]]", *(f"{key} = {_value(key, value)}" for key, value in table.items())]))
+        blocks.append("\n".join(["[[xfail]]", *(_line(key, value) for key, value in table.items())]))
     return "\n\n".join(blocks) + "\n" if tables else text
 
 
-def replace(text: str, edits: Mapping[int, Sequence[Edit]]) -> str:
-    """Put in the place of each numbered xfail one copy for each of its edits. Comments between entries all stay."""
+def replace(text: str, edits: Mapping[Entry, Sequence[Edit]]) -> str:
+    """Put in the place of each xfail one copy for each of its edits. Comments between entries all stay."""
     if not edits:
         return text
+    by_number: dict[int, dict[int, Sequence[Edit]]] = {}
+    for each, own in edits.items():
+        by_number.setdefault(each.number, {})[each.item] = own
     pieces: list[str] = []
     number = 0
     for block, is_xfail in _blocks(text):
         number += is_xfail
-        if is_xfail and number in edits:
+        if is_xfail and number in by_number:
             entry, after = _split_off_comments(block)
-            copies = [_edited(entry, edit) for edit in edits[number]]
+            items = by_number[number]
+            copies = [_edited(entry, edit) for edit in items[0]] if 0 in items else _with_items_edited(entry, items)
             if not copies and next(filter(None, reversed(pieces)), "").endswith("\n\n"):
                 after = after.lstrip("\n")
             block = "\n".join(copies) + after
@@ -97,3 +116,18 @@ def _edited(entry: str, edit: Edit) -> str:
         else:
             table[key] = tomlkit.value(_value(key, patterns))
     return tomlkit.dumps(document)
+
+
+def _with_items_edited(entry: str, edits: Mapping[int, Sequence[Edit]]) -> list[str]:
+    """The entry with copies in the place of some items of its `select`, or nothing if none is left."""
+    import tomlkit
+
+    document = tomlkit.parse(entry)
+    items = document.item("xfail")[0]["select"]  # type: ignore[index]
+    for number in sorted(edits, reverse=True):
+        old = items[number - 1].unwrap()
+        for position, edit in enumerate(edits[number], number):
+            is_inline = isinstance(items, tomlkit.items.Array)  # and not written as [[xfail.select]]
+            items.insert(position, tomlkit.value(_selection(old | edit)) if is_inline else tomlkit.item(old | edit))
+        del items[number - 1]
+    return [tomlkit.dumps(document)] if items else []

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from opinfo.names import FAILURES
-from opinfo.results.findings import Findings
-from opinfo.results.reading import UNIMPLEMENTED
+from opinfo.results.causes import Cause, causes_of, unexpected_causes
 from opinfo.results.report import overview
 from opinfo.results.runs import Results, Run
-from opinfo.results.text import counted, in_order, one_line
+from opinfo.results.text import one_line
+from opinfo.sample_sets import union
 
 # GitHub refuses a summary of more than 1 MiB.
-_MOST_FINDINGS, _MOST_ROWS = 40, 800
+_MOST_CAUSES, _MOST_ROWS = 40, 800
 
 
 def render(results: Results) -> str:
@@ -38,7 +38,7 @@ def render(results: Results) -> str:
         lines += [f"## {_code(run.label)}", ""]
         lines += [", ".join(_code(f"{key} {value}") for key, value in run.environment.items()), ""]
         lines += [f"Selected with {_code(run.selection)}.", ""] if run.selection else []
-        lines += [*_what_is_red(run), *_matrix(run)]
+        lines += [*_what_is_red(run), *_what_is_known(run), *_matrix(run)]
     return "\n".join(lines)
 
 
@@ -54,25 +54,33 @@ def _table(heading: list[str], rows: Iterable[list[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in cells]
 
 
+def _headline(cause: Cause) -> str:
+    return f"**{cause.harm.label}**: {_code(cause.title)}; {cause.extent}"
+
+
 def _what_is_red(run: Run) -> Iterator[str]:
-    findings, others = Findings(), []
+    causes, others = unexpected_causes(run.tests.values()), []
     for test in run.tests.values():
-        for cause in test.failures:
-            if cause.xfail is None:
-                findings.add(test, cause.outcome, cause.samples)
         others += [f"- {_code(test.id)}: {_code(problem)}" for problem in test.problems]
         others += [f"- {_code(test.id)}: stale xfail {_code(entry)}" for entry in test.stale]
-    worst_first = sorted(findings, key=lambda finding: finding.kind in UNIMPLEMENTED)
-    for each in worst_first[:_MOST_FINDINGS]:
-        where = f"{_code(each.record)} in {', '.join(in_order(each.dtypes))}"
-        yield f"- {where}: **{each.kind}** in {counted(each.count, 'sample')}"
-        yield f"  - {_code(f'{each.example}: {each.message}')}"
-        yield f"  - {_code(each.test.rerun_command(each.example))}"
-    yield from others[:_MOST_FINDINGS]
-    if more := len(worst_first[_MOST_FINDINGS:]) + len(others[_MOST_FINDINGS:]):
-        yield f"- and {more:,} more, which the HTML report shows"
-    if worst_first or others:
+    for cause in causes[:_MOST_CAUSES]:
+        test, sample, _ = cause.example
+        yield f"- {_headline(cause)}"
+        yield f"  - {_code(f'{test.record} in {test.dtype}, {sample}: {cause.message}')}"
+        yield f"  - {_code(cause.example.rerun)}"
+    yield from others[:_MOST_CAUSES]
+    if more := len(causes[_MOST_CAUSES:]) + len(others[_MOST_CAUSES:]):
+        yield f"- and {more:,} more, which `opinfo triage` and the HTML report show"
+    if causes or others:
         yield ""
+
+
+def _what_is_known(run: Run) -> list[str]:
+    known = {test: union(group.samples for group in test.failures if group.xfail) for test in run.tests.values()}
+    causes = causes_of(known, {test: samples for test, samples in known.items() if samples})
+    shown = f", the worst {_MOST_CAUSES}" if len(causes) > _MOST_CAUSES else ""
+    heading = f"<details><summary>Causes of expected failures: {len(causes):,}{shown}</summary>"
+    return [heading, "", *(f"- {_headline(c)}" for c in causes[:_MOST_CAUSES]), "", "</details>", ""] if causes else []
 
 
 def _matrix(run: Run) -> list[str]:
