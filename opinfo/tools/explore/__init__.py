@@ -1,0 +1,1 @@
+"""`opinfo explore`: search beyond the tables. docs/explore.md says how."""
