@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from opinfo.table.dtypes import INTS as INTS
     from opinfo.table.dtypes import other_dtype as other_dtype
     from opinfo.table.dtypes import real_dtype as real_dtype
+    from opinfo.table.lookup import find_table as find_table
     from opinfo.table.records import DEVICE as DEVICE
     from opinfo.table.records import DTYPE as DTYPE
     from opinfo.table.records import Case as Case
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "capture": "tools.authoring.capturing",
     "bundled_backend": "adapters",
+    "find_table": "table.lookup",
     "AREAS": "areas",
     **dict.fromkeys(["Backend", "Compiler"], "backend"),
     **dict.fromkeys(["Fallback", "Unavailable"], "errors"),

@@ -18,6 +18,7 @@ COMMANDS = {
     "expect": "propose the xfail entries that make recorded runs green",
     "report": "merge results into an HTML page or a Markdown summary",
     "diff": "list what broke and what was fixed between two runs",
+    "explore": "search beyond the tables for faults, and write each as a row",
     "repro": "shrink a failing sample into a script that needs only torch",
     "new": "write a starting table for an operator",
 }
