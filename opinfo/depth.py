@@ -51,7 +51,8 @@ class Depths:
     def _is_basic(self, case: Case, call: Call) -> bool:
         if case.is_varied or CHECKS[call.check].area or (call.is_plain and call.name == "backward"):
             return True
-        return self._is_lead and not case.id.derivation and call.check == "function" and call.laid_out is None
+        is_kernels_own = call.check == "function" or (call.is_plain and call.check == "inplace")
+        return self._is_lead and not case.id.derivation and is_kernels_own and call.laid_out is None
 
     def quick(self) -> set[str]:
         """Each row's plain call and a few more. The exhaustive row shows each layout, check and kind of values once."""
