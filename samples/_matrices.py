@@ -109,3 +109,5 @@ def pivots(*values: Any) -> T:
 # Elimination meets an exact zero in the second column, whatever its order of operations.
 SINGULAR = T(values=[[1, 0, 2], [2, 0, 1], [4, 0, 1]], grad=False)
 NOT_POSITIVE = T(values=[[4, 2, 0], [2, -3, 0], [0, 0, 1]], grad=False)
+# What the records that factorize leave out.
+LAPACK_LIMITS = NOT_FINITE | {"long": "time and memory grow with the square of a side, in backward at least"}

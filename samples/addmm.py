@@ -197,6 +197,6 @@ RECORDS = [
     OpInfo("nn.functional.linear", cases=LINEAR, dtypes=NUMBERS, accuracy="accumulated", oracle=numpy_linear,
            one_dtype=True),
     OpInfo("nn.functional.bilinear", cases=BILINEAR, dtypes=NUMBERS, accuracy="accumulated",
-           without={"inf": REGROUPED}, one_dtype=True),
+           without={"inf": REGROUPED, "long": "the CPU loops over its output features"}, one_dtype=True),
 ]
 # fmt: on

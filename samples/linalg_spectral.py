@@ -7,7 +7,7 @@ import torch
 
 from opinfo import Case, OpInfo, T
 
-from ._matrices import LAPACK, NOT_FINITE, diagonalisable, indefinite, regular
+from ._matrices import LAPACK, LAPACK_LIMITS, diagonalisable, indefinite, regular
 
 ROTATION = T(values=[[1, -2, 0], [2, 1, 1], [0, 0, 3]])
 TOLERANCES = T(values=[0.4, 0.1], dtype=torch.float32, grad=False)
@@ -133,31 +133,31 @@ WITH_V: dict[str, Any] = {
 RECORDS = [
     # The gradients of eigh and pinv divide the error of a decomposition by small gaps and singular values.
     OpInfo("linalg.eigh",        cases=EIGH,                 dtypes=LAPACK, accuracy="accumulated",
-           ulps=32, cancels=True, invariants=eigh_invariants, grad_of=eigh_without_phases, without=NOT_FINITE),
+           ulps=32, cancels=True, invariants=eigh_invariants, grad_of=eigh_without_phases, without=LAPACK_LIMITS),
     OpInfo("linalg.eigvalsh",    cases=EIGH,                 dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE),
+           ulps=16, cancels=True, without=LAPACK_LIMITS),
     OpInfo("linalg.eig",         cases=EIG,                  dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, invariants=eig_invariants, grad_of=eig_without_order, without=NOT_FINITE),
+           ulps=16, cancels=True, invariants=eig_invariants, grad_of=eig_without_order, without=LAPACK_LIMITS),
     OpInfo("linalg.eigvals",     cases=EIG,                  dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, invariants=unordered, grad_of=sum_of_squares, without=NOT_FINITE),
+           ulps=16, cancels=True, invariants=unordered, grad_of=sum_of_squares, without=LAPACK_LIMITS),
     OpInfo("linalg.svd",         cases=RECTANGLES + SVD,     dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, invariants=svd_invariants, grad_of=svd_without_phases, without=NOT_FINITE),
+           ulps=16, cancels=True, invariants=svd_invariants, grad_of=svd_without_phases, without=LAPACK_LIMITS),
     OpInfo("linalg.svdvals",     cases=RECTANGLES,           dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE),
+           ulps=16, cancels=True, without=LAPACK_LIMITS),
     OpInfo("svd",                cases=LEGACY_SVD,           dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE, **WITH_V),
+           ulps=16, cancels=True, without=LAPACK_LIMITS, **WITH_V),
     # Rounding errors grow with the condition of the random projection, which differs from device to device.
     OpInfo("svd_lowrank",        cases=LOWRANK,              dtypes=LAPACK, accuracy="accumulated",
-           ulps=256, cancels=True, without=NOT_FINITE, **WITH_V),
+           ulps=256, cancels=True, without=LAPACK_LIMITS, **WITH_V),
     OpInfo("pca_lowrank",        cases=PCA,                  dtypes=LAPACK, accuracy="accumulated",
-           ulps=256, cancels=True, without=NOT_FINITE, **WITH_V),
+           ulps=256, cancels=True, without=LAPACK_LIMITS, **WITH_V),
     OpInfo("linalg.pinv",        cases=RECTANGLES + CUT_OFF, dtypes=LAPACK, accuracy="accumulated",
-           ulps=32, cancels=True, without=NOT_FINITE),
+           ulps=32, cancels=True, without=LAPACK_LIMITS),
     OpInfo("pinverse",           cases=PINVERSE,             dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE),
+           ulps=16, cancels=True, without=LAPACK_LIMITS),
     OpInfo("linalg.matrix_rank", cases=RECTANGLES + CUT_OFF, dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE),
+           ulps=16, cancels=True, without=LAPACK_LIMITS),
     OpInfo("linalg.cond",        cases=COND,                 dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=NOT_FINITE),
+           ulps=16, cancels=True, without=LAPACK_LIMITS),
 ]
 # fmt: on

@@ -170,7 +170,8 @@ CIRCULAR = [
     Case("4d_two_dims",       T(3, 3, 5, 5),    (0, 2, 0, 1),       mode="circular"),
     Case("4d_three_dims",     T(3, 3, 5, 5),    (1, 1, 1, 1, 1, 1), mode="circular"),
     Case("5d_three_dims",     T(1, 3, 3, 3, 3), (1, 1, 1, 1, 1, 1), mode="circular"),
-    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="circular"),
+    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="circular")
+        .without("sizes", "batches", reason="a crop that leaves less than the pad needs has nothing to wrap around"),
 
     Case("5d_uneven",         T(2, 2, 3, 4, 5), (4, 1, 0, 3, 2, 1), mode="circular"),
     Case("nothing",           T(2, 3, 4),       (0, 0),             mode="circular"),

@@ -24,7 +24,7 @@ _UNSAFE_FLAGS = frozenset({
     "non_blocking", "half_to_float", "cudnn_enable", "cudnn_enabled", "size_average", "reduce", "implicit",
 })  # fmt: skip
 # No float holds 1.1 exactly, and as a scale it is near enough to 1 to leave a small size as it is.
-_NUMBERS = {"tiny": 1e-7, "huge": 1e7, "inexact": 1.1}
+_NUMBERS = {"tiny": 2.0**-23, "huge": 2.0**23, "inexact": 1.1}
 # As in `sizes`.
 _FLAG_ODDS, _TWIN_ODDS, _DIM_ODDS, _NUMBER_ODDS, _PAIR_ODDS = (1, 8, 2), (1, 8, 1), (1, 8, 8), (1, 4, 2), (1, 8, 8)
 

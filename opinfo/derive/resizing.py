@@ -104,28 +104,41 @@ class Resizer:
         return None if place.operand is None else self._row.operands[place.operand].names.get(place.index)
 
     def _search(self, place: Place) -> Link | None:
-        size, name, own = self.numbers[place], self._name_at(place), self.own_result
-        if own is None or not size:
+        size, own = self.numbers[place], self.own_result
+        # An operand that cannot follow may be tied to the size all the same, and the CPU need not check that.
+        stuck = (each.shape[place.index : place.index + 1] for each in self._row.operands if not is_resizable(each))
+        if own is None or not size or (size > 1 and (size,) in stuck):
             return None
-        for places in islice(self._companies(place, name), _MOST_TRIES):
-            for step, other in ((1, 2 * size + 1), (size, 3 * size))[: 1 + (size > 1)]:
-                if result := self.result_of(with_numbers(self._row, dict.fromkeys(places, other))):
-                    growth = math.log(max(largest(result), 1) / max(largest(own), 1), other / size)
-                    return Link(places, step, max(math.ceil(growth - 0.5), int(growth > 0)))
+        found = None
+        for places in islice(self._companies(place), _MOST_TRIES):
+            link = self._tried(places, size, largest(own))
+            if link and link.power <= 1:
+                return link
+            found = found or link
+        return found
+
+    def _tried(self, places: frozenset[Place], size: int, output: int) -> Link | None:
+        for step, other in ((1, 2 * size + 1), (size, 3 * size))[: 1 + (size > 1)]:
+            if result := self.result_of(with_numbers(self._row, dict.fromkeys(places, other))):
+                growth = math.log(max(largest(result), 1) / max(output, 1), other / size)
+                return Link(places, step, max(math.ceil(growth - 0.5), int(growth > 0)))
         return None
 
-    def _companies(self, place: Place, name: str | None) -> Iterator[frozenset[Place]]:
-        """The sets of places that might move with this one, smallest first."""
+    def _companies(self, place: Place) -> Iterator[frozenset[Place]]:
+        """The sets of places that might move with this one, likeliest first."""
+        name = self._name_at(place)
         equal = [other for other, number in self.numbers.items() if number == self.numbers[place] and other != place]
         sure = {place, *(other for other in equal if name and self._name_at(other) == name)}
         unsure = [other for other in equal if not self._name_at(other)]
         # Indices reach the far end of a dimension only if their range follows it.
         highs = {other for other in unsure if other.index == HIGH and other.operand != place.operand}
         unsure = [other for other in unsure if other.index != HIGH]
-        # Sizes that broadcast against each other stand equally far from the end, and may be too many to search.
+        # Sizes equally far from the end mostly belong together. A CPU that does not check it may corrupt its heap.
         aligned = tuple(other for other in unsure if self._from_end(other) == self._from_end(place))
-        few = (chosen for many in range(2, len(unsure) + 1) for chosen in combinations(unsure, many))
-        for chosen in chain([()], combinations(unsure, 1), [aligned] * (len(aligned) > 1), few):
+        others = (
+            chosen for many in range(len(unsure) + 1) for chosen in combinations(unsure, many) if chosen != aligned
+        )
+        for chosen in chain([aligned], others):
             yield frozenset({*sure, *chosen, *highs})
             if highs:
                 yield frozenset({*sure, *chosen})
