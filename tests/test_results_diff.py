@@ -35,16 +35,18 @@ def test_lists_what_broke_what_was_fixed_and_what_is_no_longer_run(tool):
         """\
 npu: torch 2.13.0 -> 2.14.0
 Fixed (1 sample):
-  add on npu in int8: unsupported -> pass in 1 sample
+  [npu] add at stage call: not implemented in int8; 1 sample in 1 operator
 
 No longer run (3 samples):
-  add on npu in float32: not run in 1 sample
-  mul on npu in int8: not run in 2 samples
+  [npu] add in float32: 1 sample
+  [npu] mul in int8: 2 samples
 
 Broke (2 samples):
-  add on npu in int8, float32: pass -> mismatch in 2 samples
-      a/contiguous/function: got 1, expected 2
-      opinfo run --backend=npu --op=add --dtype=int8 --case=a/contiguous/function
+  [npu] add at stage call: wrong results; 2 samples in 1 operator (before: pass)
+      sample: add in float32, a/contiguous/function
+        a mismatch
+      rerun: opinfo run --backend=npu --op=add --dtype=float32 --case=a/contiguous/function
+      repro: opinfo repro --backend=npu --op=add --dtype=float32 --case=a/contiguous/function
 
 Samples: 2 broke, 1 fixed, 0 changed, 3 no longer run, 1 new and passing
 """,

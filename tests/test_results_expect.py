@@ -73,10 +73,15 @@ def test_faults_are_listed_apart_from_what_is_not_implemented(tool):
 Not implemented (234 samples):
   unsupported on npu: add, mul
 
-Wrong results, errors and crashes, each of which needs a look (39 samples):
-  mul on npu in float16: mismatch in 39 samples
-      a+nan/contiguous/function: got 0, expected nan
-      opinfo run --backend=npu --op=mul --dtype=float16 --case=a+nan/contiguous/function
+Each of these needs a look.
+
+Wrong on special values:
+   1. mul at stage call: wrong results on NaN, in float16; 39 samples in 1 operator
+        sample: mul in float16, a+nan/contiguous/function
+          got 0, expected nan
+          more
+        rerun: opinfo run --backend=npu --op=mul --dtype=float16 --case=a+nan/contiguous/function
+        repro: opinfo repro --backend=npu --op=mul --dtype=float16 --case=a+nan/contiguous/function
 
 To apply, add --write npu.toml (entries: 2 new, 0 narrowed, 0 removed)
 """,
