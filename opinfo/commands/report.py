@@ -2,15 +2,17 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from opinfo.errors import BadInput
-from opinfo.output import Output
+from opinfo.output import Output, free_name
 from opinfo.results.report import html, markdown
 from opinfo.results.runs import load
 from opinfo.startup import paused_gc
 
 _RENDERERS = {".html": html.render, ".htm": html.render, ".md": markdown.render}
+_EARLIER_PAGE = b'<script id="summary" type="application/json">{"states":'
 
 
 def main(arguments: list[str]) -> int:
@@ -29,7 +31,7 @@ def main(arguments: list[str]) -> int:
     for path in options.output:
         if path.suffix not in _RENDERERS:
             raise BadInput(f"{path}: a report's name must end in .html or .md; without -o, Markdown is printed")
-    outputs = [Output(path, "opinfo report") for path in options.output]
+    outputs = list(map(_output, options.output))
     with paused_gc():
         results = load(options.results)
         for gap in results.gaps:
@@ -39,3 +41,11 @@ def main(arguments: list[str]) -> int:
         if not options.output:
             sys.stdout.buffer.write(markdown.render(results).encode())
     return 0
+
+
+def _output(path: Path) -> Output:
+    """The page of a release that wrote no checksum is set aside, so that a nightly job survives the upgrade."""
+    with suppress(OSError):  # which `Output` explains
+        if path.is_file() and (page := path.read_bytes()).endswith(b"</html>\n") and _EARLIER_PAGE in page:
+            print(f"Moved an earlier release's page to {path.rename(free_name(path))}", file=sys.stderr)
+    return Output(path, "opinfo report")

@@ -1,217 +1,249 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const { states, outcomes, gaps, runs, ways } = JSON.parse(byId("summary").textContent);
-// A line for each test, parsed when its cell is opened. They are most of the file, and load after the matrix shows.
-let lines = [];
-const number = (count) => count.toLocaleString("en");
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const listed = (counts) => Object.entries(counts).map(([outcome, n]) => `${number(n)}\u00a0${outcome}`).join(", ");
-const FILTERS = ["search", "backend", "dtype", "outcome"];
-const ROWS_AT_ONCE = 60;
-const chosenStates = new Set();
-let openCell = null;
-
-// Strings among the children become text nodes, never markup.
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children.filter(Boolean));
-  return element;
-}
-
-const cells = runs.flatMap((run) =>
-  Object.entries(run.cells).flatMap(([record, byDtype]) =>
-    Object.entries(byDtype).map(([dtype, [state, line, counts]]) => (
-      { run, record, dtype, state: states[state], line, counts: counts ?? {}, id: `${record}-${run.label}-${dtype}` }
-    ))));
-const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
+// The page itself. All that it shows follows from `view`, which is kept in the address.
+const FILTERS = { search: "", backend: "", dtype: "", kinds: "", unexpected: "" };
+const NOTHING_OPEN = { cell: "", cause: "", sample: "" };
+const FIRST_CAUSES = 8, MOST_ANSWERS = 4, ROWS_AT_ONCE = 60;
+const isNarrow = matchMedia("(max-width: 900px)");
 const cellOfElement = new WeakMap();
+let view = { ...FILTERS, ...NOTHING_OPEN };
+let drawn = {}; // what the lists and the panel were last drawn for
+let opener = null; // gets the focus back when the panel closes
+let isTyping = false;
 
-function showRuns() {
-  byId("gaps").append(...gaps.map((gap) => make("div", "", gap)));
-  for (const run of runs) {
-    const ours = cells.filter((cell) => cell.run === run);
-    const bar = make("div", "bar");
-    for (const state of states) {
-      const count = ours.filter((cell) => cell.state === state).length;
-      if (count) bar.appendChild(make("i", state.name)).style.flexGrow = count;
-    }
-    const { device, ...versions } = run.environment;
-    const facts = [device, ...Object.entries(versions).map((fact) => fact.join("\u00a0"))];
-    const badge = make("span", `badge ${{ green: "passed", failed: "wrong" }[run.verdict] ?? "lacking"}`, run.verdict);
-    const card = make("section", "run", make("h2", "", run.label, badge), bar,
-      make("p", "", `${counted(ours.length, "test")} in ${run.seconds.toFixed(0)} s; samples: ${listed(run.samples)}`),
-      make("p", "faint", facts.join(", ")),
-      run.selection && make("details", "", make("summary", "", "A selection of the tests"), make("pre", "", run.selection)));
-    card.title = `Started ${run.started}`;
-    byId("runs").append(card);
-  }
+function addressOf(state) {
+  return `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
 }
 
-function showFilters() {
-  const options = {
-    backend: runs.map((run) => run.label),
-    dtype: new Set(runs.flatMap((run) => run.dtypes)),
-    outcome: outcomes.filter((outcome) => runs.some((run) => run.samples[outcome])),
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  view = Object.fromEntries(Object.keys(view).map((key) => [key, given.get(key) ?? ""]));
+  view.cell ||= [...given.keys()].find((key) => cellsById.has(key)) ?? ""; // a bare id
+  // The address may come from the page of another run.
+  if (!runs.some((run) => run.label === view.backend)) view.backend = "";
+  if (!dtypes.includes(view.dtype)) view.dtype = "";
+  view.kinds = view.kinds.split(",").filter((name) => byId(`kind-${name}`)).join();
+  isTyping = false;
+  draw();
+}
+
+function remember(changes, { replace = false } = {}) {
+  const before = addressOf(view);
+  view = { ...view, ...changes };
+  if (addressOf(view) !== before) history[replace ? "replaceState" : "pushState"](null, "", addressOf(view));
+}
+
+// One step for Back. The letters of one search are one step too.
+function go(changes) {
+  const isSearch = Object.keys(changes).join() === "search";
+  remember(changes, { replace: isSearch && isTyping });
+  isTyping = isSearch;
+  draw();
+}
+
+function closePanel() {
+  go(NOTHING_OPEN);
+}
+
+function draw() {
+  const filters = JSON.stringify([Object.keys(FILTERS).map((key) => view[key]), !!(view.search && lines)]);
+  if (filters !== drawn.filters) drawLists();
+  const [cell, cause] = [cellsById.get(view.cell), causes[view.cause - 1]];
+  const [open, panel] = [cell ?? cause, JSON.stringify([cell?.id, cause?.rank, !!lines])];
+  for (const element of document.querySelectorAll("[aria-current]")) element.ariaCurrent = null;
+  if (open?.element) open.element.ariaCurrent = true;
+  const hadFocus = byId("detail").contains(document.activeElement);
+  byId("detail").hidden = !open;
+  byId("main").inert = !!open && isNarrow.matches;
+  if (open && panel !== drawn.panel) {
+    if (!hadFocus) opener = open;
+    fillPanel(cell, cause);
+  } else if (!open && hadFocus) {
+    (opener?.element?.isConnected ? opener.element : byId("causes-heading")).focus();
+  }
+  drawn = { filters, panel };
+}
+
+function drawLists() {
+  for (const id of ["search", "backend", "dtype"]) if (byId(id).value !== view[id]) byId(id).value = view[id];
+  byId("unexpected").checked = !!view.unexpected;
+  byId("clear").hidden = !Object.keys(FILTERS).some((key) => view[key]);
+  for (const button of byId("legend").children) button.ariaPressed = view.kinds.split(",").includes(button.value);
+  const found = select(view);
+  const answered = view.search && found.named.length <= MOST_ANSWERS ? found.named : [];
+  byId("answers").replaceChildren(...answered.map((cell) => link({ cell: cell.id }, `answer ${cell.kind.name}`,
+    make("span", "faint", `Can ${placeOf(cell)} be trusted?`), make("b", "", cell.kind.answer), tally(cell))));
+  drawCauses(causes.filter((cause) => cause.shares.some((share) => found.shares.has(share))));
+  drawMatrix(found.cells);
+}
+
+// A screenful at a time keeps typing quick. A newer search takes the list off the page, which ends this.
+function fillSlowly(list, items, toElement, start = 0) {
+  list.append(...items.slice(start, start + ROWS_AT_ONCE).map(toElement));
+  if (start + ROWS_AT_ONCE >= items.length) return;
+  setTimeout(() => list.isConnected && fillSlowly(list, items, toElement, start + ROWS_AT_ONCE));
+}
+
+function drawCauses(found) {
+  const list = Object.assign(make("ol"), { id: "causes" });
+  list.style.setProperty("--digits", `${`${causes.length}`.length + 0.2}ch`);
+  byId("causes").replaceWith(list);
+  byId("causes-shown").textContent = !causes.length ? "nothing: no sample fails"
+    : `${found.length < causes.length ? `${number(found.length)} of ` : ""}${counted(causes.length, "cause")}`;
+  list.append(...found.slice(0, FIRST_CAUSES).map(causeRow));
+  const [more, rest] = [byId("more"), found.slice(FIRST_CAUSES)];
+  Object.assign(more, { hidden: !rest.length, textContent: `Show the other ${number(rest.length)}` });
+  more.onclick = () => {
+    fillSlowly(list, rest, causeRow);
+    rest[0].element.focus();
+    more.hidden = true;
   };
-  for (const [id, values] of Object.entries(options)) for (const value of values) byId(id).add(new Option(value));
-  for (const id of FILTERS) byId(id).addEventListener("input", applyFilters);
-  for (const state of states) {
-    const count = cells.filter((cell) => cell.state === state).length;
-    if (!count) continue;
-    const swatch = make("span", `swatch ${state.name}`, state.mark);
-    const button = make("button", "", swatch, state.label, make("span", "faint", number(count)));
-    button.title = "Show only these";
-    button.ariaPressed = false;
-    button.onclick = () => {
-      if (!chosenStates.delete(state)) chosenStates.add(state);
-      button.ariaPressed = chosenStates.has(state);
-      applyFilters();
-    };
-    byId("legend").append(button);
-  }
 }
 
-function applyFilters() {
-  const [search, backend, dtype, outcome] = FILTERS.map((id) => byId(id).value);
-  const text = search.trim().toLowerCase();
-  const inView = cells.filter((cell) =>
-    (!backend || cell.run.label === backend) && (!dtype || cell.dtype === dtype));
-  // Messages are searched only if no operator has that name, or "sum" would find every message that quotes one.
-  const isName = cells.some((cell) => cell.record.toLowerCase().includes(text));
-  const inJson = JSON.stringify(text).slice(1, -1)
-    .replace(/[<\u007f-\uffff]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  const matching = new Set(inView.filter((cell) =>
-    (!chosenStates.size || chosenStates.has(cell.state)) && (!outcome || cell.counts[outcome]) &&
-    (isName ? cell.record.toLowerCase().includes(text) : lines[cell.line]?.toLowerCase().includes(inJson))));
-  const records = [...new Set([...matching].map((cell) => cell.record))].sort();
-  const columns = runs.filter((run) => !backend || run.label === backend)
-    .map((run) => [run, run.dtypes.filter((each) => !dtype || each === dtype)])
-    .filter(([, dtypes]) => dtypes.length);
-  byId("shown").textContent = `${counted(records.length, "operator")}, ${counted(matching.size, "test")}`;
-  showMatrix(records, columns, matching);
+function causeRow(cause) {
+  const where = `${someOf(cause.operators.map(shortName), 3)}${runs.length > 1 ? ` on ${cause.run.label}` : ""}`;
+  cause.element = link({ cause: cause.rank }, "cause",
+    make("span", "rank", `${cause.rank}`), swatch(cause.kind),
+    make("span", "title", ...titleOf(cause)), expectedness(cause),
+    make("span", "faint", `${extentOf(cause)} · ${where}`));
+  return make("li", "", cause.element);
 }
 
-function showMatrix(records, columns, matching) {
-  const widths = make("colgroup", "", make("col"));
-  widths.firstChild.style.width = `${Math.min(46, Math.max(12, ...records.map((name) => name.length))) * 7.3 + 8}px`;
-  const [backends, dtypeNames] = [make("tr", "", make("th")), make("tr", "", make("th"))];
-  for (const [run, dtypes] of columns) {
+function drawMatrix(found) {
+  const records = [...new Set([...found].map((cell) => cell.record))]
+    .sort((a, b) => (bareNames.get(a) < bareNames.get(b) ? -1 : 1));
+  const columns = runs.filter((run) => !view.backend || run.label === view.backend)
+    .map((run) => [run, run.dtypes.filter((dtype) => !view.dtype || dtype === view.dtype)])
+    .filter(([, own]) => own.length);
+  byId("shown").textContent = found.size ? `${counted(records.length, "operator")}, ${counted(found.size, "test")}`
+    : "no test matches";
+  const widths = make("colgroup", "", make("col", "names"));
+  widths.firstChild.style.setProperty("--letters", Math.max(10, ...records.map((name) => shortName(name).length)));
+  const [backends, dtypeNames] = [make("tr", "", make("td")), make("tr", "", make("td"))];
+  for (const [run, own] of columns) {
     const gap = make("col", "gap");
-    gap.style.width = `${Math.max(14, run.label.length * 8 - dtypes.length * 22)}px`;
-    widths.append(...dtypes.map(() => make("col")), gap);
-    backends.appendChild(make("th", "", run.label)).colSpan = dtypes.length;
-    backends.append(make("th"));
-    dtypeNames.append(...dtypes.map((dtype) => make("th", "", make("span", "", dtype))), make("th"));
+    gap.style.setProperty("--least", `${run.label.length * 8 - own.length * 18}px`);
+    widths.append(...own.map(() => make("col")), gap);
+    backends.appendChild(make("th", "", run.label)).colSpan = own.length;
+    backends.append(make("td"));
+    dtypeNames.append(...own.map((dtype) => make("th", "", make("span", "", dtype))), make("td"));
   }
   const body = make("tbody");
-  const addRows = (start) => {
-    for (const record of records.slice(start, start + ROWS_AT_ONCE)) body.append(matrixRow(record, columns, matching));
-    // A screenful at a time keeps typing quick. A newer search replaces the body, which ends this.
-    if (start + ROWS_AT_ONCE < records.length) setTimeout(() => body.isConnected && addRows(start + ROWS_AT_ONCE));
-  };
-  addRows(0);
   byId("matrix").replaceChildren(widths, make("thead", "", backends, dtypeNames), body);
+  byId("scroller").hidden = !found.size;
+  fillSlowly(body, records, (record) => matrixRow(record, columns, found));
+  body.querySelector("[title]:not(th, .dim)")?.setAttribute("tabindex", 0);
 }
 
-function matrixRow(record, columns, matching) {
-  const row = make("tr", "", make("th", "", record));
-  for (const [run, dtypes] of columns) {
-    for (const dtype of dtypes) {
-      const cell = cellsById.get(`${record}-${run.label}-${dtype}`);
-      const element = row.appendChild(make("td", cell?.state.name, cell?.state.mark));
+function matrixRow(record, columns, found) {
+  const row = make("tr", "", Object.assign(make("th", "", shortName(record)), { title: record }));
+  for (const [run, own] of columns) {
+    for (const dtype of own) {
+      const cell = cellsById.get(cellId(record, run.label, dtype));
+      const element = row.appendChild(make("td", cell?.kind.name, cell?.kind.mark));
       if (!cell) continue;
       cell.element = element;
       cellOfElement.set(element, cell);
-      element.title = `${cell.id}: ${cell.state.label}`;
-      element.tabIndex = cell.state.name === "passed" ? -1 : 0;
-      if (!matching.has(cell)) element.dataset.dim = "";
-      if (cell === openCell) element.ariaSelected = true;
+      element.title = element.ariaLabel = `${cell.id}: ${cell.isKnown ? "known: " : ""}${cell.kind.label}`;
+      element.tabIndex = -1;
+      if (cell.isKnown) element.classList.add("known");
+      if (!found.has(cell)) element.classList.add("dim");
+      if (cell.id === view.cell) element.ariaCurrent = true;
     }
     row.append(make("td"));
   }
   return row;
 }
 
-// A span for each word, so that lines do not break inside an option.
-const asWords = (command) => command.split(/( )/).map((word) => (word === " " ? word : make("span", "", word)));
-
-function commandBox(command) {
-  const [text, copy] = [make("pre", "", ...asWords(command)), make("button", "", "copy")];
-  copy.onclick = () => {
-    getSelection().selectAllChildren(text);
-    navigator.clipboard?.writeText(text.textContent);
-  };
-  return make("div", "command", text, copy);
-}
-
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
-
-function causeCard(rerun, [outcome, xfail, samples, stage, example, call, message]) {
-  const names = Object.entries(samples).flatMap(([name, index]) => ways[index].split(" ").map((way) => `${name}/${way}`));
-  const commandFor = (name) => `${rerun} ${quoted(`--case=${name}`)}`;
-  const command = commandBox(commandFor(example ?? names[0]));
-  const isLack = outcome === "unsupported" || outcome === "fallback";
-  const colour = xfail ? (isLack ? "known-lack" : "known-fault") : isLack ? "lacking" : "wrong";
-  const what = example ? ` at stage ${stage}, ${counted(names.length, "sample")}`
-    : ` in ${number(names.length)} more; rerun one to see its message`;
-  const card = make("section", "cause", make("h3", "", make("span", `badge ${colour}`, outcome), what),
-    xfail && make("p", "faint", `Expected: ${xfail}`),
-    example && make("pre", "name", example), call && make("pre", "faint", call), message && make("pre", "", message),
-    command);
-  if (names.length > 1 || !example) {
-    const list = make("div", "names");
-    for (const name of names) list.append(make("button", "", name));
-    list.onclick = ({ target }) => {
-      if (target !== list) command.firstChild.replaceChildren(...asWords(commandFor(target.textContent)));
-    };
-    card.append(make("details", "", make("summary", "", "The samples; choose one for its command"), list));
+function runCard(run) {
+  const own = cells.filter((cell) => cell.run === run);
+  const bar = make("div", "bar");
+  for (const kind of kinds) {
+    const count = own.filter((cell) => cell.kind === kind).length;
+    if (count) Object.assign(bar.appendChild(make("i", kind.name)), { title: `${kind.label}: ${counted(count, "test")}` })
+      .style.flexGrow = count;
   }
-  return card;
+  // A job that is green by its xfails still has the faults that they expect.
+  const [colour, verdict] = run.verdict !== "green" ? [run.verdict === "failed" ? "wrong" : "special", run.verdict]
+    : run.causes.length ? ["inaccurate", "known faults only"] : ["passed", "all passed"];
+  const [failed, unexpected, passed] = [sum(run.causes, "count"), sum(run.causes, "unexpected"), sum(own, "passed")];
+  const crashes = sum(run.causes.filter((cause) => cause.kind.name === "crash"), "count");
+  const { device, ...versions } = run.environment;
+  const facts = Object.entries(versions).map((fact) => fact.join("\u00a0")).join(", ");
+  return make("section", "run", make("h2", "", run.label, make("span", `badge ${colour}`, verdict)), bar,
+    make("p", "", `${number(passed)} of ${counted(passed + failed, "sample")} pass.`,
+      failed && ` ${number(failed)} fail from ${counted(run.causes.length, "cause")}, ${number(unexpected)} unexpectedly.`,
+      crashes && ` ${number(crashes)} crash or hang.`),
+    make("details", "faint", make("summary", "", `${run.selection ? "Part of the suite on " : ""}${device ?? run.name}`),
+      make("p", "", `${facts}. ${counted(own.length, "test")} in ${run.seconds.toFixed(0)} s, from ${run.started}.`),
+      run.selection && make("pre", "", run.selection)));
 }
 
-function describe(cell) {
-  if (!cell.line) return [make("p", "problem", "This test was planned, and its run ended without a result for it.")];
-  if (!lines.length) return [make("p", "faint", "Loading…")];
-  const [rerun, seconds, [error, worst], problems, leftOut, causes] = JSON.parse(lines[cell.line]);
-  return [
-    make("p", "", `${listed(cell.counts)} · ${seconds.toFixed(2)} s`),
-    worst && make("p", "faint", `Largest error that passed: ${number(error)} ULPs, in ${worst}`),
-    ...leftOut.map(([why, count]) => make("p", "faint", `${number(count)} left out: ${why}`)),
-    ...problems.map((problem) => make("pre", "problem", problem)),
-    !causes.length && commandBox(rerun),
-    ...causes.map((cause) => causeCard(rerun, cause)),
-  ].filter(Boolean);
+function setUpFilters() {
+  for (const run of runs) byId("backend").add(new Option(run.label));
+  byId("backend").hidden = runs.length < 2;
+  for (const dtype of dtypes) byId("dtype").add(new Option(dtype));
+  for (const id of ["search", "backend", "dtype"]) byId(id).oninput = () => go({ [id]: byId(id).value });
+  byId("search").onchange = () => (isTyping = false);
+  byId("unexpected").oninput = ({ target }) => go({ unexpected: target.checked ? "yes" : "" });
+  byId("clear").onclick = () => {
+    go(FILTERS);
+    byId("search").focus();
+  };
+  for (const kind of kinds) {
+    if (!cells.some((cell) => cell.kind === kind) && !causes.some((cause) => cause.kind === kind)) continue;
+    const button = byId("legend").appendChild(make("button", "", swatch(kind), kind.label));
+    Object.assign(button, { id: `kind-${kind.name}`, value: kind.name, title: "Show only these" });
+    button.onclick = () => {
+      const chosen = new Set(view.kinds.split(",").filter(Boolean));
+      if (!chosen.delete(kind.name)) chosen.add(kind.name);
+      go({ kinds: [...chosen].join() });
+    };
+  }
 }
 
-function show(cell) {
-  openCell?.element?.removeAttribute("aria-selected");
-  openCell = cell;
-  const panel = byId("detail");
-  panel.hidden = !cell;
-  history.replaceState(null, "", cell ? `#${encodeURIComponent(cell.id)}` : "#");
-  if (!cell) return;
-  if (cell.element) cell.element.ariaSelected = true;
-  const close = make("button", "close", "×");
-  close.ariaLabel = "Close";
-  close.onclick = () => show(null);
-  panel.replaceChildren(close, make("h2", "", `${cell.record} · ${cell.run.label} · ${cell.dtype}`), ...describe(cell));
-  panel.scrollTop = 0;
+// The matrix is one stop for Tab, and the arrows move within it.
+function setUpMatrix() {
+  const matrix = byId("matrix");
+  const open = (element) => cellOfElement.has(element) && go({ ...NOTHING_OPEN, cell: cellOfElement.get(element).id });
+  matrix.onclick = ({ target }) => open(target);
+  matrix.addEventListener("focusin", ({ target }) => {
+    matrix.querySelector('[tabindex="0"]')?.setAttribute("tabindex", -1);
+    target.tabIndex = 0;
+  });
+  matrix.onkeydown = (event) => {
+    const below = (row, { cellIndex }) => row?.cells[cellIndex];
+    const step = {
+      ArrowLeft: (element) => element.previousElementSibling,
+      ArrowRight: (element) => element.nextElementSibling,
+      ArrowUp: (element) => below(element.parentElement.previousElementSibling, element),
+      ArrowDown: (element) => below(element.parentElement.nextElementSibling, element),
+    }[event.key];
+    if (event.altKey || event.metaKey || !(step || ["Enter", " "].includes(event.key))) return;
+    event.preventDefault();
+    if (!step) return open(event.target);
+    let next = step(event.target);
+    while (next && !cellOfElement.has(next)) next = step(next);
+    next?.focus();
+  };
 }
 
-function showLinkedCell() {
-  show(cells.find((cell) => location.hash && `#${encodeURIComponent(cell.id)}` === location.hash));
+byId("gaps").append(...gaps.map((gap) => make("div", "", gap)));
+byId("runs").append(...runs.map(runCard));
+setUpFilters();
+setUpMatrix();
+for (const name of ["causes", "matrix"]) {
+  byId(`to-${name}`).onclick = () => {
+    byId(`${name}-heading`).focus({ preventScroll: true });
+    byId(`${name}-heading`).scrollIntoView();
+  };
 }
-
-const showTarget = ({ target }) => cellOfElement.has(target) && show(cellOfElement.get(target));
-byId("matrix").addEventListener("click", showTarget);
-addEventListener("keydown", (event) => (event.key === "Escape" ? show(null) : event.key === "Enter" && showTarget(event)));
-addEventListener("hashchange", showLinkedCell);
-showRuns();
-showFilters();
-applyFilters();
-addEventListener("DOMContentLoaded", () => {
-  lines = byId("details").textContent.split("\n");
-  if (byId("search").value) applyFilters();
-  showLinkedCell();
+addEventListener("click", (event) => {
+  const changes = event.target.closest("a")?.changes;
+  if (!changes || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(changes);
 });
+addEventListener("keydown", (event) => event.key === "Escape" && event.target !== byId("search") && closePanel());
+addEventListener("popstate", readAddress);
+isNarrow.onchange = draw;
+readAddress();
+addEventListener("DOMContentLoaded", () => unpackDetails().then(draw));
