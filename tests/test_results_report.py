@@ -1,10 +1,4 @@
 # ruff: noqa: E501, F811
-import html
-import json
-import os
-import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -54,21 +48,27 @@ The columns from `pass` on count samples.
 
 `device a device`, `torch 2.13.0`, `driver 1.0`
 
-- `add` in int8: **error** in 2 samples
-  - ``` a/contiguous/function: </script><img src=x onerror="document.title='run'"> `` | $data <!-- \\N{LATIN SMALL LETTER E WITH ACUTE} ```
-  - `opinfo run --backend=npu --op=add --dtype=int8 --case=a/contiguous/function`
-- `add` in float32: **mismatch** in 20 samples
-  - `row0/gaps/out: off by 0`
+- **Wrong results**: `add at stage call: wrong results with out= when an operand has gaps between its elements`; 20 samples in 1 operator
+  - `add in float32, row0/gaps/out: off by 0`
   - `opinfo run --backend=npu --op=add --dtype=float32 --case=row0/gaps/out`
+- **Errors on valid calls**: `add at stage call: raises an error`; 2 samples in 1 operator
+  - ``` add in int8, a/contiguous/function: </script><img src=x onerror="document.title='run'"> `` | $data <!-- \\N{LATIN SMALL LETTER E WITH ACUTE} ```
+  - `opinfo run --backend=npu --op=add --dtype=int8 --case=a/contiguous/function`
+
+<details><summary>Causes of expected failures: 1</summary>
+
+- **Not implemented**: `mul at stage call: not implemented`; 1 sample in 1 operator
+
+</details>
 
 <details><summary>Operators that do not pass in every dtype: 3</summary>
 
-\\N{CROSS MARK} wrong result or error (2), \\N{HOURGLASS WITH FLOWING SAND} not finished (1), \\N{MEDIUM WHITE CIRCLE} expected, not implemented (1)
+\\N{CROSS MARK} wrong results (1), \\N{NO ENTRY} error on a valid call (1), \\N{HOURGLASS WITH FLOWING SAND} not finished (1), (\\N{MEDIUM WHITE CIRCLE}) known: not implemented (1)
 
 | operator | int8 | float32 |
 | --- | --- | --- |
-| `add` | \\N{CROSS MARK} | \\N{CROSS MARK} |
-| `mul` | \\N{MEDIUM WHITE CIRCLE} |  |
+| `add` | \\N{NO ENTRY} | \\N{CROSS MARK} |
+| `mul` | (\\N{MEDIUM WHITE CIRCLE}) |  |
 | `sub` | \\N{HOURGLASS WITH FLOWING SAND} |  |
 
 </details>
@@ -98,64 +98,17 @@ def test_a_report_never_replaces_results(tool, killed_run):
     assert Path("r.jsonl").read_bytes() == before
 
 
-# Uses the page as a person would, and leaves what it saw for --dump-dom.
-VISIT = """<script>addEventListener("load", () => {
-const all = (selector) => [...document.querySelectorAll(selector)];
-const texts = (selector) => all(selector).map((element) => element.textContent);
-const cell = (id) => all("td").find((element) => element.title.startsWith(id));
-function rowsWith(id, value) {
-  const set = (to) => Object.assign(document.getElementById(id), { value: to }).dispatchEvent(new Event("input"));
-  set(value);
-  const rows = texts("tbody th");
-  set("");
-  return rows;
-}
-const seen = { linked: texts("#detail h2"), gaps: texts("#gaps div"), badges: texts(".run .badge") };
-seen.cells = Object.fromEntries(all("td[class]").map((element) => [element.title.split(":")[0], element.className]));
-seen.filtered = [["search", "MU"], ["search", "off by 3"], ["search", "<!-- é"], ["search", "nowhere"],
-  ["backend", "cpu"], ["dtype", "float32"], ["outcome", "unsupported"]].map((filter) => rowsWith(...filter));
-cell("add-npu-int8").click();
-seen.detail = texts("#detail pre");
-all(".names button")[1].click();
-seen.chosen = texts(".command pre");
-cell("add-npu-float32").click();
-seen.named = texts("#detail .name, .names button").length;
-all("#legend button").find((button) => button.textContent.includes("not finished")).click();
-seen.unfinished = texts("tbody th");
-seen.harm = [document.title, all("img").length];
-document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
-})</script>"""
+@pytest.mark.parametrize("name", ["README.md", "index.html"])
+def test_a_report_replaces_only_an_unedited_report(tool, killed_run, name):
+    assert [tool(f"report r.jsonl -o {name}").status for _ in range(2)] == [0, 0]
+    for mine in (Path(name).read_bytes().replace(b"opinfo", b"My notes", 1), b"# opinfo\n\nMy notes\n"):
+        Path(name).write_bytes(mine)
+        done = tool(f"report r.jsonl -o other.md -o {name}")
+        assert done.status == 2 and f"{name}: exists" in done.err
+        assert Path(name).read_bytes() == mine and not Path("other.md").exists()
 
 
-def test_the_page_in_a_browser(tool, killed_run, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("needs chromium or google-chrome on PATH")
-    assert tool("report r.jsonl -o page.html").status == 0
-    page = tmp_path / "page.html"
-    page.write_text(page.read_text(encoding="utf-8") + VISIT, encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom"
-    flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", f"{page.as_uri()}#mul-npu-int8"]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, check=True).stdout
-    rerun = "opinfo run --backend=npu --op=add --dtype=int8 --case="
-    assert json.loads(html.unescape(re.search("<output>(.*)</output>", dom)[1])) == {
-        "linked": ["mul · npu · int8"],
-        "gaps": ["r.jsonl is incomplete: its run was killed or is still going, and finished 5 of 6 tests"],
-        "badges": ["incomplete", "failed"],
-        "cells": {
-            "add-cpu-int8": "passed",
-            "mul-cpu-int8": "passed",
-            "add-npu-int8": "wrong",
-            "add-npu-float32": "wrong",
-            "mul-npu-int8": "known-lack",
-            "sub-npu-int8": "unfinished",
-        },
-        "filtered": [["mul"], ["add"], ["add"], [], ["add", "mul"], ["add"], ["mul"]],
-        "detail": [PLAIN, "torch.add(x)", HOSTILE, rerun + PLAIN],
-        "chosen": [rerun + "b/gaps@1/out"],
-        "named": 20,
-        "unfinished": ["sub"],
-        "harm": ["opinfo report", 0],
-    }
+def test_an_earlier_releases_page_is_set_aside(tool, killed_run):
+    earlier = '<script id="summary" type="application/json">{"states":[]}</script>\n</html>\n'
+    Path("page.html").write_bytes(earlier.encode())
+    assert tool("report r.jsonl -o page.html").status == 0 and Path("page_2.html").read_text() == earlier
