@@ -153,7 +153,8 @@ BYTES = [
 ANTIALIASED = [
     Case("down",                   T(2, 3, 7, 9),      (3, 4), False).exhaustive(),
     Case("aligned_up",             T(1, 2, 3, 4),      (5, 6), True),
-    Case("given_scales",           T(1, 2, 5, 7),      (8, 4), False, 1.7, 0.6),
+    Case("given_scales",           T(1, 2, 5, 7),      (8, 4), False, 1.7, 0.6)
+        .without("sizes", "arguments", reason="the scales must fit the two sizes"),
 ]
 # fmt: on
 

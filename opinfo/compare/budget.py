@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from opinfo.operands.values import Array
+from opinfo.outcomes import NEAR
 from opinfo.table.dtypes import HALVES
 
 _FOR_NUMPY = {torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
@@ -61,6 +62,7 @@ class Rule(NamedTuple):
     is_gradient: bool
     has_ties: bool = False  # whether many terms are equal, though not all
     cpu_is_right: bool = False  # whether the CPU's result comes from the record's own `reference`
+    is_varied: bool = False  # whether it has sizes or arguments for which the record's accuracy was not chosen
 
 
 class Budget:
@@ -133,6 +135,11 @@ class Budget:
         yield base
         base = base + share * self._cancellation
         yield base
+        if self.rule.is_varied:
+            # A float32 coordinate or a large matrix loses more, on any device. The CPU shows how much, if it is near.
+            seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(self.on_cpu - self.truth)).max()
+            base = base + min(seen_on_cpu, NEAR * typical(np.abs(self.truth)))
+            yield base
         for sensitivity in sensitivities():
             yield base + share * self.unit * sensitivity
 

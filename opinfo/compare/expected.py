@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,17 @@ Evaluate = Callable[[list[torch.Tensor], bool], Result]
 _COARSENESS = {dtype: (torch.finfo(dtype).eps, dtype.is_complex) for dtype in INEXACT}
 
 
+class Basis(Enum):
+    """What stands behind the truth."""
+
+    CPU = "the CPU"
+    FLOAT64 = "the same call in float64"
+    TABLE = "the row's literal or the record's oracle"
+    # Second opinions, which leave the truth as it is but for the elements that they dispute.
+    SECOND_ORACLE = "the record's oracle"
+    DECOMPOSITION = "PyTorch's own decomposition"
+
+
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
     if tensor.is_floating_point():
         return tensor.double()
@@ -41,6 +53,7 @@ class Expected:
     truth: Result
     incoming: Sequence[torch.Tensor] | None = None
     repeats: bool = False  # whether the incoming gradients repeat along a dimension
+    basis: Basis = Basis.CPU
 
     @property
     def is_gradient(self) -> bool:
@@ -48,7 +61,7 @@ class Expected:
 
     @property
     def is_independent(self) -> bool:
-        return self.truth is not self.cpu or bool(self.inputs.record.check or self.inputs.record.reference)
+        return self.basis is not Basis.CPU or self.truth is not self.cpu or bool(self.inputs.record.check or self.inputs.record.reference)
 
     @property
     def invariants(self) -> Function | None:
@@ -113,7 +126,7 @@ class Expected:
         for tensor in tensors if is_summed else ():
             terms = max(terms, tensor.numel() // truth.numel(), *tensor.shape)
         precision = self._coarsest if is_summed or self.invariants or record.reference else cpu.dtype
-        is_risky = case.has_other_values or (self.is_gradient and precision == torch.float16)
+        is_risky = case.has_other_values or case.is_varied or (self.is_gradient and precision == torch.float16)
         rule = Rule(
             precision,
             record.ulps,
@@ -124,6 +137,7 @@ class Expected:
             is_gradient=self.is_gradient,
             has_ties=self.has_values("ties"),
             cpu_is_right=record.reference is not None,
+            is_varied=case.is_varied,
         )
         return Budget(to_array(truth), rule, cpu, tensors)
 
@@ -182,19 +196,22 @@ def expected_of(
 ) -> Expected:
     """The truth is the row's literal, the record's oracle, the call in float64, or else the CPU's result."""
     plain = Expected(inputs, evaluate, cpu, cpu, incoming, repeats)
-    truth = None if inputs.record.check else (_from_outside(plain) if ask_oracle else None) or _from_float64(plain)
-    return replace(plain, truth=truth) if truth else plain
+    if inputs.record.check:
+        return plain
+    if ask_oracle and (truth := from_oracle(plain, plain.wide_tensors if plain.is_rounded else inputs.tensors)):
+        return replace(plain, truth=truth, basis=Basis.TABLE)
+    return replace(plain, truth=truth, basis=Basis.FLOAT64) if (truth := _from_float64(plain)) else plain
 
 
-def _from_outside(plain: Expected) -> Result | None:
+def from_oracle(plain: Expected, tensors: Sequence[torch.Tensor]) -> Result | None:
+    """Or from the row's literal."""
     inputs, answer, cpu = plain.inputs, plain.inputs.case.literal, plain.cpu
     if answer is None and inputs.record.oracle is None:
         return None
     is_rounded = plain.is_rounded
     try:
         if answer is None and inputs.record.oracle:
-            arrays = [to_array(t).copy() for t in (plain.wide_tensors if is_rounded else inputs.tensors)]
-            args, kwargs = inputs.bind(arrays, "cpu")
+            args, kwargs = inputs.bind([to_array(tensor).copy() for tensor in tensors], "cpu")
             answer = inputs.record.oracle(*args, **kwargs)
         if answer is NotImplemented:
             return None
@@ -205,9 +222,6 @@ def _from_outside(plain: Expected) -> Result | None:
             if leaf.shape != like.shape:
                 raise ValueError(f"it has shape {tuple(leaf.shape)} and the CPU's result {tuple(like.shape)}")
     except Exception as error:
-        # An oracle is written for its table's rows, and need not know every size and argument that is derived.
-        if inputs.case.id.derivation and not inputs.case.has_other_values:
-            return None
         raise BadInput(f"its oracle or literal result is unusable: {summarize(error)}") from error
     return Result(cpu.structure, leaves)
 
