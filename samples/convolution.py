@@ -106,8 +106,8 @@ CONV3D = [
 ]
 
 RECORDS = [
-    OpInfo("nn.functional.conv1d", cases=CONV1D, dtypes=NUMBERS, accuracy="accumulated"),
-    OpInfo("nn.functional.conv2d", cases=CONV2D, dtypes=NUMBERS, accuracy="accumulated"),
-    OpInfo("nn.functional.conv3d", cases=CONV3D, dtypes=NUMBERS, accuracy="accumulated"),
+    OpInfo("nn.functional.conv1d", cases=CONV1D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
+    OpInfo("nn.functional.conv2d", cases=CONV2D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
+    OpInfo("nn.functional.conv3d", cases=CONV3D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
 ]
 # fmt: on

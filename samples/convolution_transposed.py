@@ -95,11 +95,14 @@ FOLD = [
 
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
-    OpInfo("nn.functional.conv_transpose1d", cases=TRANSPOSED_1D, dtypes=DILATED, accuracy="accumulated"),
-    OpInfo("nn.functional.conv_transpose2d", cases=TRANSPOSED_2D, dtypes=DILATED, accuracy="accumulated"),
-    OpInfo("nn.functional.conv_transpose3d", cases=TRANSPOSED_3D, dtypes=DILATED, accuracy="accumulated"),
+    OpInfo("nn.functional.conv_transpose1d", cases=TRANSPOSED_1D, dtypes=DILATED, accuracy="accumulated",
+           one_dtype=True),
+    OpInfo("nn.functional.conv_transpose2d", cases=TRANSPOSED_2D, dtypes=DILATED, accuracy="accumulated",
+           one_dtype=True),
+    OpInfo("nn.functional.conv_transpose3d", cases=TRANSPOSED_3D, dtypes=DILATED, accuracy="accumulated",
+           one_dtype=True),
     OpInfo("convolution",                    cases=[row.only(FLOATS) for row in GENERAL], dtypes=FLOATS,
-           accuracy="accumulated"),
+           accuracy="accumulated", one_dtype=True),
     OpInfo("nn.functional.unfold",           cases=UNFOLD,        dtypes=INEXACT | BOOL, signed_zeros=True),
     OpInfo("nn.functional.fold",             cases=FOLD,          dtypes=INEXACT | BOOL, accuracy="accumulated"),
 ]

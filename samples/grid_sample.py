@@ -93,9 +93,11 @@ AFFINE_GRID = [
 RECORDS = [
     # The weights are computed in the dtype itself, and a bicubic one is a polynomial whose terms cancel.
     OpInfo("nn.functional.grid_sample", cases=GRID_SAMPLE, dtypes=FLOATS, accuracy="accumulated",
-           ulps=16, without=ZERO_WEIGHTS),
-    OpInfo("grid_sampler_2d", cases=SAMPLER_2D, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS),
-    OpInfo("grid_sampler_3d", cases=SAMPLER_3D, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS),
+           ulps=16, without=ZERO_WEIGHTS, one_dtype=True),
+    OpInfo("grid_sampler_2d", cases=SAMPLER_2D, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS,
+           one_dtype=True),
+    OpInfo("grid_sampler_3d", cases=SAMPLER_3D, dtypes=FLOATS, accuracy="accumulated", ulps=16, without=ZERO_WEIGHTS,
+           one_dtype=True),
     OpInfo("nn.functional.affine_grid", cases=AFFINE_GRID, dtypes=FLOATS, accuracy="accumulated"),
 ]
 # fmt: on
