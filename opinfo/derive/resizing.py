@@ -30,6 +30,7 @@ class Link(NamedTuple):
     places: frozenset[Place]
     step: int  # the size must be a multiple of this, as channels are of groups
     power: int  # the largest output grows with this power of the size
+    is_simple: bool  # whether the outputs have the size itself or do not change, as for a batch or a reduced dimension
 
 
 def is_resizable(operand: T) -> bool:
@@ -68,6 +69,10 @@ def with_numbers(case: Case, numbers: Mapping[Place, int]) -> Case:
 
 def largest(result: Result) -> int:
     return max((leaf.numel() for leaf in result.leaves), default=0)
+
+
+def _sizes_in(result: Result) -> set[int]:
+    return {size for leaf in result.leaves for size in leaf.shape}
 
 
 class Resizer:
@@ -111,17 +116,19 @@ class Resizer:
             return None
         found = None
         for places in islice(self._companies(place), _MOST_TRIES):
-            link = self._tried(places, size, largest(own))
-            if link and link.power <= 1:
+            link = self._tried(places, size, own)
+            if link and link.is_simple:
                 return link
-            found = found or link
+            found = link if link and (not found or len(link.places) < len(found.places)) else found
         return found
 
-    def _tried(self, places: frozenset[Place], size: int, output: int) -> Link | None:
+    def _tried(self, places: frozenset[Place], size: int, own: Result) -> Link | None:
         for step, other in ((1, 2 * size + 1), (size, 3 * size))[: 1 + (size > 1)]:
             if result := self.result_of(with_numbers(self._row, dict.fromkeys(places, other))):
-                growth = math.log(max(largest(result), 1) / max(output, 1), other / size)
-                return Link(places, step, max(math.ceil(growth - 0.5), int(growth > 0)))
+                growth = math.log(max(largest(result), 1) / max(largest(own), 1), other / size)
+                power = max(math.ceil(growth - 0.5), int(growth > 0))
+                new_sizes = _sizes_in(result) - _sizes_in(own) - {other}
+                return Link(places, step, power, power <= 1 and not new_sizes)
         return None
 
     def _companies(self, place: Place) -> Iterator[frozenset[Place]]:
