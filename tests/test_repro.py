@@ -121,6 +121,8 @@ def test_the_command_that_new_prints_runs(folder, monkeypatch, capsys):
     folder.write("mine.py", REGISTER.replace("NAME", "mine").replace("else 3", "else 2"))
     folder.write("toy.py", ADAPTER + "    def setup(self):\n        import mine\n")
     monkeypatch.chdir(folder.path)
+    with pytest.raises(BadInput, match="pass the --backend"):
+        new.main(["mine::twice"])
     assert new.main(["mine::twice", "--backend=toy.py"]) == 0
     command = capsys.readouterr().out.splitlines()[-1].split()
     done = folder.python("-P", "-m", *command, "--dtype=fp32")

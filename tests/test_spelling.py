@@ -60,9 +60,9 @@ def test_dtypes(name, typed):
 def test_the_commands(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     assert show.main(["aten::neg", "--dtype=half"]) == 0
-    assert re.match(r"neg .*samples in float16", capsys.readouterr().out, re.DOTALL)
+    assert re.match(r"neg\b.*samples in float16", capsys.readouterr().out, re.DOTALL)
     assert list_command.main(["--op=F.softmax", "--dtype=bf16"]) == 0
-    assert re.match(r"softmax .* samples in bfloat16", capsys.readouterr().out)
+    assert re.match(r"softmax\b.* samples in bfloat16", capsys.readouterr().out)
     for typed, name in (("F.softsign", "nn.functional.softsign"), ("aten.isnan.default", "isnan")):
         assert new.main([typed]) == 0
         assert f'"{name}",' in (tmp_path / "tables" / f"{name.replace('.', '_')}.py").read_text()

@@ -129,6 +129,8 @@ def find(host: Host, typed: str) -> str:
     for name in sorted(spelling.readings(typed), key=lambda name: name.startswith(("ops.aten.", "Tensor."))):
         if re.fullmatch(r"\w+(\.\w+)*", name) and not name.startswith("torch.") and forms_of(OpInfo(name, cases=())):
             return name
+    if re.match(r"(torch\.)?ops\.(?!aten\.)|(?!aten::)\w+::", typed):
+        raise BadInput(f"torch has no operator {typed}; pass the --backend whose adapter registers it")
     return spelling.operator(typed, {table.record.name for table in host.tables.values()})
 
 
