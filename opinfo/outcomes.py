@@ -70,12 +70,13 @@ class Blame(NamedTuple):
     needs: tuple[str, ...] | None = None
     also_missing: tuple[str, ...] = ()  # the later kernels of the sample that the backend lacks
     overload: str = ""  # such as aten.mm.out; unknown where the call crashed
+    dtype: str = ""  # of the call, which need not be its test's
 
     @classmethod
     def from_list(cls, fields: Sequence[Any]) -> Self:
-        kernel, sample, call, needs, also_missing, overload = [*fields, ""][:6]
+        kernel, sample, call, needs, also_missing, *texts = fields[: len(cls._fields)]
         needs = None if needs is None else tuple(map(str, needs))
-        return cls(str(kernel), str(sample), str(call), needs, tuple(map(str, also_missing)), str(overload))
+        return cls(str(kernel), str(sample), str(call), needs, tuple(map(str, also_missing)), *map(str, texts))
 
 
 class Failure(NamedTuple):

@@ -7,7 +7,7 @@ from opinfo import ids, names
 from opinfo.expect import file as expectations_file
 from opinfo.expect.failing import FailingList
 from opinfo.expect.judging import Xfails
-from opinfo.outcomes import Failure, LeftOut, Verdict, Why
+from opinfo.outcomes import Blame, Failure, LeftOut, Verdict, Why
 from opinfo.results.expect.catalogue import Catalogue
 from opinfo.results.reading import Record
 from opinfo.results.writing import Writer
@@ -20,7 +20,7 @@ def record(path, world, *, toml=None, only=lambda backend, name, dtype: True, sh
     """Write the results of a run of `world`, and return its verdicts.
 
     `world` maps (backend, record, dtype) to {sample: fate}. A fate is "pass", a `Why`, an outcome, or
-    "outcome: message". A record is "op" or "op.variant". `toml` stands for a file given with --expect.
+    "outcome: message", and an outcome may be followed by " in KERNEL". A record is "op" or "op.variant". `toml` stands for a file given with --expect.
     """
     entries = expectations_file.read(Path(toml)) if toml and Path(toml).exists() else []
     catalogue = _catalogue(world)
@@ -78,10 +78,12 @@ def _verdict(backend, name, dtype, fates):
     verdict.rows = sorted(set(map(ids.row_of, fates)))
     for sample, fate in fates.items():
         outcome, _, message = fate.partition(": ")
+        outcome, _, kernel = outcome.partition(" in ")
         if isinstance(fate, Why):
             verdict.left_out.append(LeftOut(sample, fate))
         elif outcome == "pass":
             verdict.passed.append(sample)
         else:
-            verdict.failures.append(Failure(sample, f"torch.{op}(x)", outcome, "call", message or f"a {outcome}"))
+            failure = Failure(sample, f"torch.{op}(x)", outcome, "call", message or f"a {outcome}")
+            verdict.failures.append(failure._replace(blame=Blame(kernel, PLAIN) if kernel else None))
     return verdict

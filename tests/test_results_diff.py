@@ -83,6 +83,19 @@ def test_an_xfail_hides_no_sample_that_used_to_pass(tool, was, status):
     assert tool("diff old.jsonl new.jsonl").status == status
 
 
+def test_one_kernel_is_one_line_however_many_operators_reach_it(tool):
+    def world(first, second):
+        return {("npu", op, "int8"): {PLAIN: "pass", OTHER: fate} for op, fate in (("mm", first), ("matmul", second))}
+
+    wrong = "mismatch in aten.mm"
+    for name, fates in {"good": ("pass", "pass"), "bad": (wrong, wrong), "better": ("pass", wrong)}.items():
+        record(f"{name}.jsonl", world(*fates))
+    cause = "aten.mm: wrong results when an operand has gaps between its elements; 2 samples in 2 operators"
+    assert f"{cause} (before: pass)\n" in tool("diff good.jsonl bad.jsonl").out
+    assert f"{cause}\n" in tool("diff bad.jsonl good.jsonl").out
+    assert f"{cause} (only 1 of them)\n" in tool("diff bad.jsonl better.jsonl").out
+
+
 def test_strict_counts_what_is_no_longer_run(tool):
     record("old.jsonl", one_test("pass"))
     record("new.jsonl", one_test(Why.SKIPPED))

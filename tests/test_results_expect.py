@@ -10,6 +10,7 @@ from made_up_runs import PLAIN, record
 from results_cli import tool  # noqa: F401
 
 from opinfo import ids, names
+from opinfo.errors import BadInput
 from opinfo.expect import file as expectations_file
 from opinfo.outcomes import Why
 from opinfo.sample_sets import by_case, spell_out
@@ -203,6 +204,44 @@ reason = "Fast math."
     )
 
 
+SELECTING = """\
+[[xfail]]
+outcome = "mismatch"
+reason = "One kernel."
+select = [
+    { op = "add", layouts = "gaps" },  # ticket 1
+    { op = ["mul", "sub"], cases = "c" },  # ticket 2
+]
+"""
+AS_TABLES = SELECTING.partition("select")[0] + (
+    '[[xfail.select]]\nop = "add"\nlayouts = "gaps"\n[[xfail.select]]\nop = ["mul", "sub"]\ncases = "c"\n'
+)
+
+
+@pytest.mark.parametrize("text", [SELECTING, AS_TABLES], ids=["inline", "tables"])
+def test_each_item_of_a_select_goes_stale_by_itself(tool, text):
+    def fate(op, dtype, sample):
+        return (op == "mul" or (op, dtype) == ("sub", "int8")) and sample.startswith("c") and "mismatch"
+
+    TOML.write_text(text)
+    verdicts = record("r.jsonl", world_of(fate, ("add", "mul", "sub")), toml=TOML)
+    assert "number 1, item 1 of its `select`" in verdicts[0].stale[0]
+    assert "0 new, 1 narrowed, 0 removed" in tool("expect r.jsonl --write npu.toml").out
+    items = [{"op": "mul", "cases": "c"}, {"op": "sub", "cases": "c", "dtypes": "int8"}]
+    assert xfails() == [{"outcome": "mismatch", "select": items}]
+    record("r.jsonl", world_of(lambda *_: None, ("add", "mul", "sub")), toml=TOML)
+    assert "0 new, 0 narrowed, 1 removed" in tool("expect r.jsonl --write npu.toml").out
+    assert TOML.read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("select", "cause"), [("[]", "must be a list of tables"), ('[{ op = "add" }, { ops = "mul" }]', "item 2 .*'ops'")]
+)
+def test_a_malformed_select_is_refused(select, cause):
+    with pytest.raises(BadInput, match=cause):
+        expectations_file.parse(f'[[xfail]]\noutcome = "error"\nreason = "x"\nselect = {select}', TOML)
+
+
 def test_an_entry_whose_outcome_has_changed_gives_way_and_the_fault_is_shown(tool):
     TOML.write_text('[[xfail]]\nop = "add"\noutcome = "unsupported"\nreason = "Later."\n')
     record("r.jsonl", world_of(lambda op, *_: op == "add" and "mismatch"))
@@ -316,7 +355,8 @@ def random_world(chance, shape):
     words = ["", "", "a", "c+", "+nan", "/gaps", "gaps@1", "backward", "/out", "gaps/inplace", "transposed/"]
     rules = [
         ([chance.choice([part, "", ""]) for part in chance.choice(list(shape))], chance.choice(words), outcome)
-        for outcome in chance.choices(names.FAILURES, k=chance.randrange(6))
+        for failure in chance.choices(names.FAILURES, k=chance.randrange(6))
+        for outcome in [failure + chance.choice(["", " in aten.mm", " in aten.mm", " in aten.sum"])]
     ]
     noise = chance.choice([0, 0, 0.02, 0.3])
 
@@ -358,7 +398,7 @@ def test_after_writing_a_run_is_green_and_nothing_more_is_proposed(tool, seed):
 
         verdicts = record("again.jsonl", world, toml=path)
         assert "failed" not in {verdict.status for verdict in verdicts}
-        for entry in entries[len(entries) - added :]:
+        for entry in (each for each in entries if each.number > entries[-1].number - added):
             for v in verdicts:
                 if entry.holds_on(v.backend, {}) and entry.selects_test(v.op, v.record, v.dtype):
                     assert not any(map(entry.selector.selects, v.passed))

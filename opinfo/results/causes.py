@@ -126,18 +126,22 @@ class Cause:
     @cached_property
     def condition(self) -> str:
         """Such as "when an operand has stride 0, in float16". Empty if nothing sets its samples apart."""
-        if self.harm is Harm.NOT_IMPLEMENTED and not self._passes_otherwise:
-            return self._dtype_condition
         evidence = ((p.trigger, p.blame and p.blame.needs, sample_sets.count(p.samples)) for p in self.parts)
-        return ", ".join(filter(None, [conditions.describe(evidence, self._row_condition), self._dtype_condition]))
+        # Which calls of an operator reach a kernel says nothing of a kernel that is missing.
+        is_reached = self.harm is Harm.NOT_IMPLEMENTED and self.kernel and not self._is_own(self.operators[0])
+        calls = "" if is_reached else conditions.describe(evidence, self._row_condition)
+        if not self.kernel and self.stage == "backward":  # which its subject says
+            calls = calls.removeprefix("in backward").lstrip()
+        return ", ".join(filter(None, [calls, self._dtype_condition]))
 
     @property
     def title(self) -> str:
-        return f"{self.subject}: {self.finding} {self.condition}".rstrip()
+        title = f"{self.subject}: {self.finding} {self.condition}".rstrip()
+        return f"{title} ({one_line(self.example.group.message, 100)})" if self.outcome == "error" else title
 
     @property
     def extent(self) -> str:
-        unlocks = f"; it would unlock {self.unlocks:,}" if self.unlocks else ""
+        unlocks = f"; would unlock {counted(self.unlocks, 'operator')}" if self.unlocks else ""
         return f"{counted(self.count, 'sample')} in {counted(len(self.operators), 'operator')}{unlocks}"
 
     @cached_property
@@ -149,7 +153,7 @@ class Cause:
 
     @cached_property
     def count(self) -> int:
-        return sum(sample_sets.count(part.samples) for part in self.parts)
+        return _count(self.parts)
 
     @cached_property
     def unexpected(self) -> int:
@@ -207,12 +211,6 @@ class Cause:
         return op.rpartition(".")[2] == self.kernel.rpartition(".")[2].strip("_")
 
     @property
-    def _passes_otherwise(self) -> bool:
-        """Whether its nearest test passes a valid call: then a lack is one of some arguments only."""
-        test, trigger = self.example.test, self.parts[0].trigger
-        return not trigger.check and self._is_own(test.op) and all(any(part.trigger) for part in self.parts)
-
-    @property
     def _row_condition(self) -> str:
         """For the rows that fail as they stand. Empty if nearly all do."""
         parts = [part for part in self.parts if not (part.trigger.derivation or (part.blame and part.blame.needs))]
@@ -232,9 +230,9 @@ class Cause:
     @cached_property
     def _dtype_condition(self) -> str:
         """Only if one of its samples passes in another dtype, since not every dtype gets every sample."""
-        dtypes = self.dtypes
-        spared = set[str]()
-        for test, samples in self.samples.items():
+        unmixed = list(filter(_is_in_its_tests_dtype, self.parts))
+        dtypes, spared = in_order({part.test.dtype for part in unmixed or self.parts}), set[str]()
+        for test, samples, *_ in unmixed or self.parts:
             for other in self.tests_by_record[test.record]:
                 is_unknown = other.dtype not in spared and other.dtype not in dtypes
                 if is_unknown and any(calls & other.passed.get(case, NO_CALLS) for case, calls in samples.items()):
@@ -242,8 +240,14 @@ class Cause:
         if not spared:
             return ""
         if len(dtypes) > 4 and len(spared) < len(dtypes) - 2:
-            return f"but not in {', '.join(in_order(spared))}"
+            return f"except in {', '.join(in_order(spared))}"
         return f"in {', '.join(dtypes)}"
+
+
+def _is_in_its_tests_dtype(part: Part) -> bool:
+    """Mixed operands and casts on the way may take a kernel to another."""
+    is_mixed = conditions.family_of(part.trigger, None) is Family.PROMOTION
+    return not is_mixed and (not part.blame or part.blame.dtype in ("", part.test.dtype))
 
 
 def _holds(samples: Samples, sample: str) -> bool:
@@ -275,7 +279,7 @@ def causes_of(tests: Iterable[Test], only: Mapping[Test, Samples] | None = None)
             for key, part in _parts(test):
                 if samples := part.samples if only is None else intersection(part.samples, only[test]):
                     parts.setdefault(key, []).append(part._replace(samples=samples))
-    _merge_near_into_far(parts)
+    _merge_inaccuracies(parts)
     causes = [
         Cause(key.backend, _harm(key), key.symptom.outcome, _finding(key.symptom), own, tests_by_record[key.backend])
         for key, own in parts.items()
@@ -293,11 +297,11 @@ def unexpected_causes(tests: Iterable[Test]) -> list[Cause]:
 
 def _parts(test: Test) -> Iterator[tuple[_Key, Part]]:
     by_symptom: dict[tuple[str, Symptom], dict[Blame | None, list[FailureGroup]]] = {}
-    for group, own in _symptoms(test):
-        by_symptom.setdefault(_subject_and_symptom(test, group, own), {}).setdefault(group.blame, []).append(group)
+    for group in test.failures:
+        by_symptom.setdefault(_subject_and_symptom(test, group), {}).setdefault(group.blame, []).append(group)
     for (subject, symptom), by_blame in by_symptom.items():
         blamed = {blame: union(group.samples for group in groups) for blame, groups in by_blame.items()}
-        for trigger, triggered in by_trigger(union(blamed.values())).items():
+        for trigger, triggered in by_trigger(union(blamed.values()), test.passed).items():
             for blame, groups in by_blame.items():
                 if samples := triggered if len(blamed) == 1 else intersection(triggered, blamed[blame]):
                     family = conditions.family_of(trigger, blame and blame.needs)
@@ -305,27 +309,18 @@ def _parts(test: Test) -> Iterator[tuple[_Key, Part]]:
                     yield key, Part(test, samples, blame, trigger, groups)
 
 
-def _symptoms(test: Test) -> Iterator[tuple[FailureGroup, Symptom]]:
-    """The CPU words one mistake otherwise when the operands are empty, so an error row speaks for its cases."""
-    of_row: dict[str, Symptom] = {}
-    for group in test.failures:
-        symptom = symptom_of(group)
-        if group.outcome == "no_error":
-            case, call = ids.parse(group.example)
-            if not case.derivation and call.check == "function":
-                of_row |= dict.fromkeys(filter(lambda each: not ids.derived_part(each), group.samples), symptom)
-            symptom = of_row.get(case.row, symptom)
-        yield group, symptom
-
-
 def _telling(symptom: Symptom, family: Family) -> tuple[Symptom, Family]:
-    """A message tells faults apart better than their triggers do, but one check of dtypes has many messages."""
-    if symptom.outcome == "no_error" and family is Family.PROMOTION:
-        return symptom._replace(gist=""), family
+    """An error's message tells faults apart better than their triggers do.
+
+    That of a missing check is the CPU's, which has many for one mistake.
+    """
+    if symptom.outcome == "no_error":
+        return symptom._replace(gist=""), Family.OTHER if family is Family.EMPTY else family
     return symptom, Family.OTHER if symptom.gist or symptom.outcome in UNIMPLEMENTED else family
 
 
-def _subject_and_symptom(test: Test, group: FailureGroup, symptom: Symptom) -> tuple[str, Symptom]:
+def _subject_and_symptom(test: Test, group: FailureGroup) -> tuple[str, Symptom]:
+    symptom = symptom_of(group)
     if not group.blame:
         return "" if group.stage in BEFORE_THE_CALL else test.op, symptom
     # One operator's forward kernel is in another's backward pass, and a kernel that is missing is missing.
@@ -339,14 +334,18 @@ def _functional(kernel: str) -> str:
     return kernel if kernel.endswith("__") else kernel.removesuffix("_")
 
 
-def _merge_near_into_far(parts: dict[_Key, list[Part]]) -> None:
-    """A gross fault also leaves a few results nearly right. More than a few are an inaccuracy of their own."""
+def _merge_inaccuracies(parts: dict[_Key, list[Part]]) -> None:
+    """A gross fault also leaves a few results nearly right. Any others are one inaccuracy, wherever it shows."""
     for key in [key for key in parts if key.symptom.is_near]:
         far = parts.get(key._replace(symptom=key.symptom._replace(is_near=False)), [])
-        if sum(sample_sets.count(part.samples) for part in far) >= sum(
-            sample_sets.count(p.samples) for p in parts[key]
-        ):
+        if _count(far) >= _count(parts[key]):
             far += parts.pop(key)
+    for key in [key for key in parts if key.symptom.is_near and key.family is not Family.OTHER]:
+        parts.setdefault(key._replace(family=Family.OTHER), []).extend(parts.pop(key))
+
+
+def _count(parts: Iterable[Part]) -> int:
+    return sum(sample_sets.count(part.samples) for part in parts)
 
 
 def _harm(key: _Key) -> Harm:

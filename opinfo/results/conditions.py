@@ -17,6 +17,7 @@ class Family(Enum):
     SPECIAL_VALUES = auto()
     PROMOTION = auto()
     EMPTY = auto()
+    OVERLAP = auto()
     OUT = auto()
     OTHER = auto()  # sizes, arguments, ordinary values, or nothing at all
 
@@ -29,9 +30,11 @@ NEEDS = {
     "offset": (Family.LAYOUT, "has a storage offset"),
     "conj": (Family.LAYOUT, "is a conjugate view"),
     "nonfinite": (Family.SPECIAL_VALUES, "holds NaN or infinity"),
+    "overlap": (Family.OVERLAP, "shares memory with the output"),
     "mixed": (Family.PROMOTION, "has another dtype"),
     "empty": (Family.EMPTY, "is empty"),
 }
+# The same, for a layout, or for the option of a check, where nothing was tried.
 _LAYOUTS = {
     "expanded": {"expanded"},
     "expanded_last": {"expanded"},
@@ -44,6 +47,9 @@ _LAYOUTS = {
     "transposed_offset": {"permuted", "offset"},
     "channels_last_offset": {"permuted", "offset"},
     "channels_last_slice": {"permuted", "gaps", "offset"},
+    "summed": {"expanded"},
+    "overlap": {"overlap"},
+    "input": {"overlap"},
     "conj": {"conj"},
     "conj_transposed": {"conj", "permuted"},
 }
@@ -65,11 +71,22 @@ _DERIVATIONS = {
     "0dim": (Family.OTHER, "when an operand is 0-dim"),
     "dim_too_(high|low)": (Family.OTHER, "when `dim` is out of range"),
     "longer": (Family.OTHER, "when the operands' sizes do not fit"),
+    "all=(.+)": (Family.PROMOTION, r"on operands of \1"),
     "rank=(.+)": (Family.OTHER, r"with \1 dimensions"),
     "broadcast|unbatched": (Family.OTHER, "when a batch is broadcast"),
     "(.+=.+)": (Family.OTHER, r"with \1"),
 }
+# As in `Check.phrase`, which needs torch. Any other check is named as in its samples' ids.
 _CHECKS = {
+    "autocast": "under autocast",
+    "chain": "in a chain of operators",
+    "deterministic": "under use_deterministic_algorithms",
+    "dirty": "with NaN in freed memory",
+    "forward": "in forward mode",
+    "leak": "in a loop of calls",
+    "restore": "from a restored generator",
+    "second": "in the gradient of the gradient",
+    "threads": "with several CPU threads",
     "backward": "in backward",
     "inplace": "in place",
     "method": "as a method",
@@ -89,13 +106,15 @@ def _derivation(name: str) -> tuple[Family, str]:
     return Family.OTHER, f"in the cases +{name}"
 
 
+def _needs_of(trigger: Trigger, needs: tuple[str, ...] | None) -> frozenset[str]:
+    """What was tried on the kernel itself outranks what the ids suggest."""
+    return frozenset(_LAYOUTS.get(trigger.layout, ()) if needs is None else NEEDS.keys() & needs)
+
+
 @cache
 def family_of(trigger: Trigger, needs: tuple[str, ...] | None) -> Family:
-    """What was tried on the kernel itself outranks what the ids suggest."""
-    if tried := [NEEDS[need][0] for need in needs or () if need in NEEDS]:
-        return tried[0]
-    if trigger.layout in _LAYOUTS and needs is None:
-        return Family.LAYOUT
+    if needed := _needs_of(trigger, needs):
+        return NEEDS[min(needed)][0]
     family = _derivation(trigger.derivation)[0] if trigger.derivation else Family.OTHER
     return Family.OUT if family is Family.OTHER and trigger.check == "out" else family
 
@@ -117,8 +136,7 @@ def describe(evidence: Iterable[tuple[Trigger, tuple[str, ...] | None, int]], wh
     checks, sizes = set(), set()
     for trigger, needs, count in evidence:
         checks.add(trigger.check)
-        own = frozenset(_LAYOUTS.get(trigger.layout, ()) if needs is None else NEEDS.keys() & needs)
-        if own:
+        if own := _needs_of(trigger, needs):
             operands[own] = None
         elif trigger.derivation and (size := re.fullmatch(r"(?:size\d+|batch)=([1-9]\d*)", trigger.derivation)):
             sizes.add(int(size[1]))

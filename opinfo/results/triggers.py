@@ -1,5 +1,6 @@
 """What sets failing samples apart from their neighbours in a test, as far as their ids tell."""
 
+from collections.abc import Container
 from functools import cache
 from typing import NamedTuple
 
@@ -17,20 +18,23 @@ class Trigger(NamedTuple):
     check: str = ""
 
 
-def by_trigger(failed: Samples) -> dict[Trigger, Samples]:
-    """`failed` holds all the samples of one test that show one symptom."""
+def by_trigger(failed: Samples, passed: Container[str]) -> dict[Trigger, Samples]:
+    """`failed` holds all the samples of one test that show one symptom, and `passed` the cases that pass any call."""
     underived = {row: _by_call(calls) for row, calls in failed.items() if not ids.derived_part(row)}
     seen = {trigger for triggers in underived.values() for trigger in triggers}
     found: dict[Trigger, Samples] = {}
     for case, calls in failed.items():
         row, derivation, _ = _parse_case(case)
-        if Trigger() in underived.get(row, ()):
+        # Where a case or a row has not run, it shows nothing, and the rows that have run speak for it.
+        if Trigger() in (underived.get(row, ()) if row in passed or row in failed else seen):
             found.setdefault(Trigger(), {})[case] = calls
             continue
         for trigger, own in _by_call(calls).items():
             # Layouts and checks take turns, so another row may be the one to show that they alone are enough.
-            is_enough = not derivation or (any(trigger) and trigger in seen)
-            found.setdefault(trigger if is_enough else trigger._replace(derivation=derivation), {})[case] = own
+            if derivation and not (any(trigger) and trigger in seen):
+                trigger = trigger._replace(derivation=derivation) if case in passed else Trigger(derivation)
+            samples = found.setdefault(trigger, {})
+            samples[case] = samples[case] | own if case in samples else own
     return found
 
 

@@ -4,7 +4,7 @@ The verdict is complete before this starts, so whatever happens here can cost no
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from opinfo import ids
@@ -30,21 +30,22 @@ def add_blame(worker: Worker, backend: Backend, verdict: Verdict) -> None:
         return
     inquiry, blames = _Inquiry(worker, verdict.record, verdict.dtype), dict[str, Blame | None]()
     # Those that cost no process come first.
-    for group in sorted(_groups(verdict.failures), key=lambda group: group[0].outcome in LETHAL):
+    for group in sorted(_groups(verdict), key=lambda group: group[0].outcome in LETHAL):
         blames |= _blame_group(inquiry, group)
     verdict.failures = [failure._replace(blame=blames.get(failure.sample)) for failure in verdict.failures]
 
 
-def _groups(failures: Sequence[Failure]) -> Iterator[list[Failure]]:
+def _groups(verdict: Verdict) -> Iterator[list[Failure]]:
     """Samples that fail alike and under like conditions, and so most likely in one kernel."""
     by_symptom: dict[Symptom, dict[str, Failure]] = {}
-    for failure in failures:
+    for failure in verdict.failures:
         if failure.stage not in BEFORE_THE_CALL:
             by_symptom.setdefault(symptom_of(failure), {})[failure.sample] = failure
+    passed = {ids.split(sample)[0] for sample in verdict.passed}
     for symptom, members in by_symptom.items():
         conditions = {}
         if symptom.outcome not in UNIMPLEMENTED:
-            for trigger, samples in by_trigger(by_case(members)).items():
+            for trigger, samples in by_trigger(by_case(members), passed).items():
                 names = (ids.join(case, call) for case, calls in samples.items() for call in calls)
                 conditions |= dict.fromkeys(names, (family_of(trigger, None), trigger.layout))
         groups: dict[object, list[Failure]] = {}

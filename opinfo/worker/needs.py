@@ -17,7 +17,10 @@ Change = tuple[tuple[str, ...], list[Tensor] | None]
 def plainer(call: KernelCall, operands: Sequence[Tensor]) -> Iterator[Change]:
     """Each step keeps the ones before it, so the first that cures the kernel shows what its fault needs."""
     plain = [each.resolve_conj().clone(memory_format=torch.contiguous_format) for each in operands]
-    if traits := sorted({trait for each in operands for trait in _layout_of(each)}):
+    memory = [each.untyped_storage().data_ptr() for each in operands]
+    if any(operands[index].numel() and memory.count(memory[index]) > 1 for index in call.written):
+        yield ("overlap",), plain
+    elif traits := sorted({trait for each in operands for trait in _layout_of(each)}):
         yield tuple(traits), plain
     inputs = [each for each, given in zip(plain, call.operands, strict=True) if not _is_out(call, given)]
     if not all(each.isfinite().all() for each in inputs):

@@ -1,7 +1,7 @@
 """In a worker: run a failing sample again, check each kernel call that it makes, and name the one at fault."""
 
 import faulthandler
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -63,34 +63,32 @@ def retry(host: Host, record: str, dtype: str, failure: Failure) -> tuple[Blame 
     host.progress.begin("")
     with noting_warnings(device.warnings):
         with suppress(Exception):
-            if sample := _sample(host, record, dtype, failure.sample):
-                host.health.is_used = True
-                blame = _blame(device, sample, failure)
-        device.forget()
+            host.health.is_used = True
+            blame = _blame(device, _samples(host, record, dtype, failure), failure)
         is_well = not host.health.trouble()
     host.progress.clear()
     return blame, is_well
 
 
-def _sample(host: Host, record: str, dtype: str, name: str) -> Sample | None:
-    table, (case, call) = host.tables[record], ids.split(name)
-    row = next(row for row in table.record.cases if row.name == ids.row_of(name))
+def _samples(host: Host, record: str, dtype: str, failure: Failure) -> Iterator[Sample]:
+    """The one that failed. Then its case in a plain call, since a check may hide its kernels, as in other threads."""
+    table, (case, call) = host.tables[record], ids.parse(failure.sample)
+    row = next(row for row in table.record.cases if row.name == case.row)
     groups = plan(table.record, row, dtypes.BY_NAME[dtype])
-    group, own = next((g, each) for g in groups if g.case.name == case for each in g.calls if each.text == call)
+    group = next(each for each in groups if each.case.name == str(case) and call in each.calls)
     torch.default_generator.manual_seed(0)
     whole = group.complete() if group.complete else group.case
     reference = whole and reference_of(Setting(table, dtypes.BY_NAME[dtype], host.backend), whole, group.keep)
-    sample = sample_of(reference, own) if isinstance(reference, Reference) else None
-    return sample if isinstance(sample, Sample) else None
+    plain = ids.call(call.layout, "backward" if failure.stage == "backward" else "function", laid_out=call.laid_out)
+    for each in dict.fromkeys([call, plain]):
+        if isinstance(reference, Reference) and isinstance(sample := sample_of(reference, each), Sample):
+            yield sample
 
 
-def _blame(device: Device, sample: Sample, failure: Failure) -> Blame | None:
-    def suspect(kernel: str | None) -> None:
-        device.progress.sample = (kernel or "").encode()
-
+def _watch(device: Device, sample: Sample, failure: Failure) -> list[_Seen]:
     def on_running(kernel: str | None) -> None:
         if failure.outcome in LETHAL:
-            suspect(kernel)
+            device.progress.sample = (kernel or "").encode()
         if failure.outcome == "timeout":  # this ends the process even while the kernel holds the GIL
             faulthandler.cancel_dump_traceback_later()
             if kernel:
@@ -102,21 +100,37 @@ def _blame(device: Device, sample: Sample, failure: Failure) -> Blame | None:
         returned = sample.check.run(trial)
         if not _culprit(witness.seen, failure):
             trial.read_back(returned, device.fallback)
-    culprit = _culprit(witness.seen, failure)
-    if not (seen := culprit or _only_kernel(witness.seen, sample)):
-        return None
-    kernel = seen.checked.op
-    suspect(kernel)
-    missing = (each.checked.op for each in witness.seen if each.checked.outcome in UNIMPLEMENTED)
-    blame = Blame(kernel, sample.name, needs.call_text(seen.call, seen.operands), overload=str(seen.call.overload))
+    device.forget()
+    return witness.seen
+
+
+def _blame(device: Device, samples: Iterable[Sample], failure: Failure) -> Blame | None:
+    fallback = None
+    for sample in samples:
+        calls = _watch(device, sample, failure)
+        if culprit := _culprit(calls, failure):
+            break
+        fallback = fallback or _only_kernel(calls, sample)
+    else:
+        return fallback and _named(fallback, failure)
+    blame = _named(culprit, failure)
     if failure.outcome in UNIMPLEMENTED:
-        return blame._replace(also_missing=tuple(each for each in dict.fromkeys(missing) if each != kernel))
-    if not culprit or failure.outcome in LETHAL or not seen.operands or seen.call.is_view or seen.call.reads_storage:
+        missing = dict.fromkeys(each.checked.op for each in calls if each.checked.outcome in UNIMPLEMENTED)
+        return blame._replace(also_missing=tuple(each for each in missing if each != blame.kernel))
+    is_same_fault = culprit.checked.outcome == failure.outcome and _has_kind(culprit, failure.kind)
+    if not is_same_fault or not culprit.operands or culprit.call.is_view or culprit.call.reads_storage:
         return blame
+    device.progress.sample = blame.kernel.encode()
     with plain_cpu():
-        changes = list(needs.plainer(seen.call, seen.operands))
-    found = (traits for traits, operands in changes if operands is None or _is_cured(device, seen, operands))
+        changes = list(needs.plainer(culprit.call, culprit.operands))
+    found = (traits for traits, operands in changes if operands is None or _is_cured(device, culprit, operands))
     return blame._replace(needs=next(found, ()))
+
+
+def _named(seen: _Seen, failure: Failure) -> Blame:
+    text = needs.call_text(seen.call, seen.operands)
+    overload, dtype = str(seen.call.overload), dtypes.name_of(seen.checked.dtype)
+    return Blame(seen.checked.op, failure.sample, text, overload=overload, dtype=dtype)
 
 
 def _culprit(calls: Sequence[_Seen], failure: Failure) -> _Seen | None:
