@@ -116,9 +116,6 @@ class FailureGroup(NamedTuple):
     blame: Blame | None = None
 
 
-Cause = FailureGroup  # until nothing uses the old name
-
-
 class Omission(NamedTuple):
     why: str
     detail: str
@@ -184,8 +181,6 @@ class Tally:
             FailureGroup(*fault, xfail, group[0].sample, group[0].call, by_case(each.sample for each in group), blame)
             for (fault, xfail, blame), group in groups.items()
         ]
-
-    causes = failure_groups  # until nothing uses the old name
 
     def omissions(self) -> list[Omission]:
         groups: dict[tuple[str, str], list[str]] = {}

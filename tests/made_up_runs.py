@@ -20,7 +20,8 @@ def record(path, world, *, toml=None, only=lambda backend, name, dtype: True, sh
     """Write the results of a run of `world`, and return its verdicts.
 
     `world` maps (backend, record, dtype) to {sample: fate}. A fate is "pass", a `Why`, an outcome, or
-    "outcome: message", and an outcome may be followed by " in KERNEL". A record is "op" or "op.variant". `toml` stands for a file given with --expect.
+    "outcome: message", and an outcome may be followed by " in KERNEL".
+    A record is "op" or "op.variant". `toml` stands for a file given with --expect.
     """
     entries = expectations_file.read(Path(toml)) if toml and Path(toml).exists() else []
     catalogue = _catalogue(world)

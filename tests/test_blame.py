@@ -4,9 +4,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from conftest import Folder
 from expecttest import assert_expected_inline
 
+from conftest import Folder
 from opinfo.results.causes import causes_of
 from opinfo.results.runs import load
 

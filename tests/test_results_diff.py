@@ -1,4 +1,4 @@
-# ruff: noqa: F811
+# ruff: noqa: E501, F811
 from pathlib import Path
 
 import pytest
@@ -35,7 +35,7 @@ def test_lists_what_broke_what_was_fixed_and_what_is_no_longer_run(tool):
         """\
 npu: torch 2.13.0 -> 2.14.0
 Fixed (1 sample):
-  [npu] add at stage call: not implemented in int8; 1 sample in 1 operator
+  [npu] add at stage call: not implemented when an operand has gaps between its elements, in int8; 1 sample in 1 operator
 
 No longer run (3 samples):
   [npu] add in float32: 1 sample

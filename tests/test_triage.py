@@ -32,8 +32,41 @@ def test_causes_are_listed_by_harm(tool):
         return next((fate for fate, applies in fates.items() if applies), None)
 
     record("r.jsonl", world_of(fate))
-    assert_expected_inline(tool("triage r.jsonl --brief").out, """""")
-    assert_expected_inline(tool("triage r.jsonl").out.partition("\n\n")[0], """""")
+    assert_expected_inline(
+        tool("triage r.jsonl --brief").out,
+        """\
+Wrong results:
+   1. aten.copy_: wrong results when an operand is transposed or permuted, in float16; 28 samples in 2 operators
+
+Crashes and hangs:
+   2. add at stage call: crashes in backward in the row c; 27 samples in 1 operator
+
+Wrong on special values:
+   3. aten.mul: wrong results on NaN; 78 samples in 1 operator
+
+Errors on valid calls:
+   4. aten.add: raises an error in place (size 20 of float32 is odd); 48 samples in 1 operator
+
+Missing argument checks:
+   5. aten.add: accepts invalid arguments with a Python scalar as an operand; 39 samples in 1 operator
+
+Not implemented:
+   6. aten.mul: not implemented in int8; 117 samples in 1 operator; would unlock 1 operator
+
+npu: 6 causes of 337 failing samples
+""",
+    )
+    assert_expected_inline(
+        tool("triage r.jsonl").out.partition("\n\n")[0],
+        """\
+Wrong results:
+   1. aten.copy_: wrong results when an operand is transposed or permuted, in float16; 28 samples in 2 operators
+        operators: add, mul
+        sample: add in float16, a/transposed/function
+          a mismatch
+        rerun: opinfo run --backend=npu --op=add --dtype=float16 --case=a/transposed/function
+        repro: opinfo repro --backend=npu --op=add --dtype=float16 --case=a/transposed/function""",
+    )
 
 
 def test_a_kernel_that_ignores_strides_is_one_cause(tool):

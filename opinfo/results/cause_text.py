@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from opinfo.results.causes import Cause, Harm
+from opinfo.results.causes import Cause
 from opinfo.results.text import counted, one_line, some_of
 
 _MESSAGE_LINES = 2
@@ -41,6 +41,4 @@ def lines(causes: Sequence[Cause], is_brief: bool = False) -> Iterator[str]:
 
 
 def totals(causes: Sequence[Cause]) -> str:
-    by_harm = {harm: sum(cause.harm is harm for cause in causes) for harm in Harm}
-    kinds = ", ".join(f"{harm.label.lower()}: {number:,}" for harm, number in by_harm.items() if number)
-    return f"{counted(len(causes), 'cause')} of {counted(sum(c.count for c in causes), 'failing sample')} ({kinds})"
+    return f"{counted(len(causes), 'cause')} of {counted(sum(cause.count for cause in causes), 'failing sample')}"

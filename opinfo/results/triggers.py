@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from opinfo import ids
-from opinfo.sample_sets import NO_CALLS, Calls, Samples
+from opinfo.sample_sets import NO_CALLS, Calls, Samples, plainness
 
 _PLAIN_CHECK = "function"
 
@@ -44,7 +44,7 @@ _parse_case = cache(ids.parse_case)
 @cache
 def _by_call(calls: Calls) -> dict[Trigger, Calls]:
     """For the failing calls of one case."""
-    triggers = {text: _of_call(ids.parse_call(text)) for text in calls}
+    triggers = {text: _of_call(ids.parse_call(text)) for text in sorted(calls, key=plainness)}
     present = set(triggers.values())
     found: dict[Trigger, Calls] = {}
     for text, full in triggers.items():

@@ -127,7 +127,8 @@ def _with_items_edited(entry: str, edits: Mapping[int, Sequence[Edit]]) -> list[
     for number in sorted(edits, reverse=True):
         old = items[number - 1].unwrap()
         for position, edit in enumerate(edits[number], number):
+            item = tomlkit.value(_selection(old | edit))
             is_inline = isinstance(items, tomlkit.items.Array)  # and not written as [[xfail.select]]
-            items.insert(position, tomlkit.value(_selection(old | edit)) if is_inline else tomlkit.item(old | edit))
+            items.insert(position, item if is_inline else tomlkit.item(item.unwrap()))
         del items[number - 1]
     return [tomlkit.dumps(document)] if items else []
