@@ -60,6 +60,8 @@ def window(length: int) -> T:
     return T(length, dtype=real_dtype, low=0.5, high=1.5)
 
 
+SHORT = SPREADING | {"long": "long prime lengths are slow, and the transforms of one dimension have them"}
+
 # fmt: off
 ONE_DIM = [
     Case("power_of_two",      T(3, 8)).exhaustive(),
@@ -144,23 +146,29 @@ RECORDS = [
     OpInfo("fft.ihfft", cases=ONE_DIM,                     dtypes=FROM_REAL, accuracy="accumulated",
            oracle=numpy_transform("ihfft"), without=SPREADING),
 
-    OpInfo("fft.fft2",   cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.ifft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.rfft2",  cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.irfft2", cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+    OpInfo("fft.fft2",   cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SHORT),
+    OpInfo("fft.ifft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SHORT),
+    OpInfo("fft.rfft2",  cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SHORT),
+    OpInfo("fft.irfft2", cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SHORT,
            defined=hermitian_2d),
-    OpInfo("fft.hfft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+    OpInfo("fft.hfft2",  cases=TWO_DIMS, dtypes=FROM_ANY, accuracy="accumulated", without=SHORT,
            defined=hermitian_2d),
-    OpInfo("fft.ihfft2", cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.ihfft2", cases=TWO_DIMS, dtypes=FROM_REAL, accuracy="accumulated", without=SHORT),
 
-    OpInfo("fft.fftn",   cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.ifftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.rfftn",  cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
-    OpInfo("fft.irfftn", cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+    OpInfo("fft.fftn",   cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated",
+           without=SHORT),
+    OpInfo("fft.ifftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated",
+           without=SHORT),
+    OpInfo("fft.rfftn",  cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_REAL, accuracy="accumulated",
+           without=SHORT),
+    OpInfo("fft.irfftn", cases=ANY_DIMS + EVERY_DIM_OF_5D, dtypes=FROM_ANY, accuracy="accumulated",
+           without=SHORT,
            defined=hermitian),
-    OpInfo("fft.hfftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated", without=SPREADING,
+    OpInfo("fft.hfftn",  cases=ANY_DIMS,                   dtypes=FROM_ANY, accuracy="accumulated",
+           without=SHORT,
            defined=hermitian),
-    OpInfo("fft.ihfftn", cases=ANY_DIMS,                   dtypes=FROM_REAL, accuracy="accumulated", without=SPREADING),
+    OpInfo("fft.ihfftn", cases=ANY_DIMS,                   dtypes=FROM_REAL, accuracy="accumulated",
+           without=SHORT),
 
     OpInfo("fft.fftshift",  cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.fftshift(x, dim)),
     OpInfo("fft.ifftshift", cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.ifftshift(x, dim)),

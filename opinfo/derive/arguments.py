@@ -120,7 +120,9 @@ def _groups(origin: Origin) -> Iterator[Group]:
     for name, changes, odds in _changes(origin):
         is_omitted = any(each in origin.omitted for each in _parts(changes))
         if not is_omitted and (chance := odds_for(origin, odds)) and origin.rotation.wins(name, chance):
-            yield origin.varied(name, None, partial(_changed, origin, changes))
+            group = origin.varied(name, None, partial(_changed, origin, changes))
+            # A huge factor magnifies the rounding errors of a gradient without bound.
+            yield group._replace(calls=group.calls[:1]) if _NUMBERS["huge"] in changes.values() else group
 
 
 def _parts(changes: Mapping[Key, Any]) -> list[str]:

@@ -142,10 +142,8 @@ class Resizer:
         unsure = [other for other in unsure if other.index != HIGH]
         # Sizes equally far from the end mostly belong together. A CPU that does not check it may corrupt its heap.
         aligned = tuple(other for other in unsure if self._from_end(other) == self._from_end(place))
-        others = (
-            chosen for many in range(len(unsure) + 1) for chosen in combinations(unsure, many) if chosen != aligned
-        )
-        for chosen in chain([aligned], others):
+        others = (chosen for many in range(len(unsure) + 1) for chosen in combinations(unsure, many))
+        for chosen in chain([aligned], (chosen for chosen in others if chosen != aligned)):
             yield frozenset({*sure, *chosen, *highs})
             if highs:
                 yield frozenset({*sure, *chosen})

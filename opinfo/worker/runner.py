@@ -87,7 +87,7 @@ class Runner:
 
     def _leave_out(self, case: Case, names: Sequence[str], absent: Absent) -> None:
         self.tally.left_out += [LeftOut(name, *absent) for name in names]
-        if absent.why is Why.MEMORY and not case.is_large:
+        if absent.why is Why.MEMORY and not (case.is_large or case.is_varied):
             self._note_problem(case.id.row, "the CPU reference ran out of memory, which only a `large()` row may")
 
     def _check_groups(self, groups: Sequence[Group]) -> None:
