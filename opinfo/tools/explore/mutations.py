@@ -10,7 +10,7 @@ import torch
 
 from opinfo.derive import arguments
 from opinfo.derive.base import Origin
-from opinfo.derive.resizing import Resizer, dimensions_of, is_resizable, numbers_in, with_numbers
+from opinfo.derive.resizing import Place, Resizer, dimensions_of, is_resizable, numbers_in, with_numbers
 from opinfo.operands import layouts
 from opinfo.table import dtypes
 from opinfo.table.records import Case, OpInfo, T
@@ -61,6 +61,10 @@ class Drawing:
 Mutation = Callable[[Drawing, Case], Case | None]
 
 
+def elements_in(case: Case) -> int:
+    return max((math.prod(operand.shape) for operand in case.operands), default=0)
+
+
 def with_operands(case: Case, changed: dict[int, T]) -> Case:
     return case.derive([changed.get(index, each) for index, each in enumerate(case.operands)]).replace(error=case.error)
 
@@ -89,10 +93,26 @@ def resize(draw: Drawing, case: Case) -> Case | None:
 
 
 def stretch(draw: Drawing, case: Case) -> Case | None:
-    """One dimension gets most of the room that there is, or several share it."""
-    is_alone = draw.random.random() < 0.7 or draw.most > 2**20
-    least, most = (draw.most // 32, draw.most // 2) if is_alone else (17, math.isqrt(draw.most) + 2)
-    return _resized(draw, case, draw.size(least, most))
+    """One dimension gets much of the room that there is."""
+    return _resized(draw, case, draw.size(draw.most // 32 if draw.most > 2**15 else 65, draw.most // 2))
+
+
+def widen(draw: Drawing, case: Case) -> Case | None:
+    """Several dimensions at once pass the size of a tile."""
+    places, resizer = dimensions_of(case), Resizer(draw.record, case, draw.dtype)
+    if draw.omits(case, "sizes"):
+        return None
+    links = filter(None, map(resizer.link, draw.random.sample(places, min(len(places), draw.random.choice((2, 3, 5))))))
+    sizes: dict[Place, int] = {}
+    for link in links:
+        size = draw.size(max(17, resizer.numbers[min(link.places, key=str)]), 2 * math.isqrt(draw.most))
+        for each in (size, size // 2, 17):
+            trial = dict.fromkeys(link.places, -(-each // link.step) * link.step) | sizes
+            if elements_in(with_numbers(case, trial)) <= draw.most:
+                sizes = trial
+                break
+    is_growth = all(size >= resizer.numbers[place] for place, size in sizes.items())
+    return with_numbers(case, sizes) if is_growth else None
 
 
 def resize_some(draw: Drawing, case: Case) -> Case | None:
@@ -208,9 +228,12 @@ def borrow_arguments(draw: Drawing, case: Case) -> Case | None:
 
 
 def _other_integer(draw: Drawing, case: Case, old: int) -> int:
-    sizes = [size for operand in case.operands for size in (*operand.shape, len(operand.shape))] or [old]
-    near = (old + draw.random.choice((-2, -1, 1, 2)), draw.random.choice(sizes) + draw.random.choice((-1, 0, 0, 1)))
-    return draw.random.choice((*near, draw.random.randrange(5), draw.size(2, 40), draw.size(2, draw.most // 2)))
+    """Near the old one, or small, or measured against a size: within it, at its end, or past it."""
+    random, sizes = draw.random, [size for each in case.operands for size in (*each.shape, len(each.shape))] or [old]
+    size = random.choice((max(sizes), random.choice(sizes)))
+    measured = (random.randint(0, size), size + random.choice((-1, 0, 0, 1)), random.randint(size, 2 * size + 1))
+    free = (old + random.choice((-2, -1, 1, 2)), random.randrange(5), draw.size(2, 40), draw.size(2, draw.most // 2))
+    return random.choice((*measured, *free))
 
 
 def _other_float(draw: Drawing, case: Case) -> float:
@@ -225,7 +248,7 @@ def _other_number(draw: Drawing, case: Case, key: int | str, old: Any) -> Any:
         return old
     is_float = type(old) is float or (draw.dtype in dtypes.INEXACT and case.operands and draw.random.random() < 0.05)
     new = abs(_other_float(draw, case) if is_float else _other_integer(draw, case, abs(old)))
-    return -new if draw.random.random() < 0.3 and promises.may_be_negative(draw.record, key) else new
+    return -new if draw.random.random() < 0.4 and promises.may_be_negative(draw.record, key) else new
 
 
 def _other_list(draw: Drawing, case: Case, key: int | str, old: Any) -> Any:
@@ -237,7 +260,7 @@ def _other_list(draw: Drawing, case: Case, key: int | str, old: Any) -> Any:
     elif chance < 0.35:
         items += [_other_number(draw, case, key, items[-1]) for _ in range(random.choice((1, 2)))]
     else:
-        for position in random.sample(range(len(items)), random.choice((1, 1, len(items)))):
+        for position in random.sample(range(len(items)), random.choice((1, len(items)))):
             items[position] = _other_number(draw, case, key, items[position])
     return type(old)(items or old)
 
@@ -263,7 +286,9 @@ def _holds_numbers(value: Any) -> bool:
 
 def lay_out(draw: Drawing, case: Case) -> Case | None:
     """Any order of the dimensions, with gaps, an offset or a stride of 0. The calls lay out the other operands."""
-    movable = [index for index, each in enumerate(case.operands) if each.shape and not each.declares_layout]
+    movable = [
+        index for index, each in enumerate(case.operands) if each.shape and all(each.shape) and not each.declares_layout
+    ]
     if not movable or draw.omits(case, "layouts") or draw.record.reads_strides or case.error:
         return None
     random, record = draw.random, draw.record
@@ -295,8 +320,8 @@ def narrow_range(draw: Drawing, case: Case) -> Case | None:
     return with_operands(case, {(index := draw.random.choice(free)): case.operands[index].replace(low=low, high=high)})
 
 
-# With their weights. `stretch` and `lay_out` come after all of these.
-MUTATIONS: dict[Mutation, float] = {
+# With their weights. Those of a small row come first, since the CPU is asked about each.
+WHILE_SMALL: dict[Mutation, float] = {
     resize: 3,
     resize_some: 2,
     add_dimensions: 2.5,
@@ -307,3 +332,4 @@ MUTATIONS: dict[Mutation, float] = {
     change_number: 4,
     narrow_range: 0.4,
 }
+GROWING: dict[Mutation, float] = {stretch: 5, widen: 3, recount: 1, change_number: 1}

@@ -27,6 +27,12 @@ def may_reshape(row: Case) -> bool:
     )
 
 
+def stays_empty(origin: Case, case: Case) -> bool:
+    """A row says nothing of the values that an empty operand would need."""
+    pairs = zip(origin.operands, case.operands, strict=False)
+    return all(0 in operand.shape for before, operand in pairs if 0 in before.shape)
+
+
 def may_change_numbers(record: OpInfo, row: Case) -> bool:
     """Fixed values are often chosen to suit the arguments, and a record's `check` knows those of its rows."""
     return not record.check and not any(operand.fixed for operand in row.operands)
@@ -40,23 +46,23 @@ def _identity(value: Any) -> Hashable:
     return getattr(value, "__code__", None) or repr(value), *(repr(cell.cell_contents) for cell in cells)
 
 
-def _demands(operand: T) -> Hashable:
+def _demands(operand: T, dtype: torch.dtype) -> Hashable:
     """What a row needs of this operand, beside a shape. None if any values will do."""
     if operand.is_free and operand.grad and not operand.mutated and not operand.on_cpu:
         return None
     bounds = None if is_index(operand) else (operand.low, operand.high)
     options = operand.fixed, operand.grad, operand.mutated, operand.on_cpu
-    return bounds, options, *map(_identity, (operand.make, operand.values, operand.dtype))
+    return bounds, options, operand.dtype and operand.dtype_in(dtype), _identity(operand.make), repr(operand.values)
 
 
 def lenders(record: OpInfo, row: Case, dtype: torch.dtype) -> Iterator[Case]:
     """The rows whose arguments this one may take: they need nothing of their operands that it does not give."""
-    own = list(map(_demands, row.operands))
+    own = [_demands(operand, dtype) for operand in row.operands]
     for other in record.cases:
         is_alike = dtype in other.dtypes and not other.error and other.result_on_cpu == row.result_on_cpu
         # An empty row gets away with what no other could.
         if is_alike and all(all(operand.shape) for operand in other.operands):
-            needed = enumerate(map(_demands, other.operands))
+            needed = enumerate(_demands(operand, dtype) for operand in other.operands)
             if all(demand is None or own[index : index + 1] == [demand] for index, demand in needed):
                 yield other
 

@@ -1,6 +1,7 @@
 """Make a mutant: several mutations of one row, each of which the CPU has taken. Runs in a worker."""
 
 import math
+import time
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from random import Random
@@ -11,7 +12,7 @@ import torch
 from opinfo.compare.findings import NotRefused
 from opinfo.derive.resizing import largest
 from opinfo.observation import Raised
-from opinfo.operands.inputs import Inputs
+from opinfo.operands.inputs import Built, Inputs
 from opinfo.result import Result
 from opinfo.table import dtypes
 from opinfo.table.forms import reference_function
@@ -20,7 +21,7 @@ from opinfo.table.records import Case, OpInfo
 from opinfo.tools.explore import mutations, promises
 from opinfo.tools.explore.limits import bounded
 from opinfo.tools.explore.mutant import Mutant
-from opinfo.tools.explore.mutations import MUTATIONS, Drawing, Mutation
+from opinfo.tools.explore.mutations import GROWING, WHILE_SMALL, Drawing, Mutation, elements_in
 from opinfo.tools.repro.candidate import plain_arguments
 from opinfo.tools.source import NoSource
 from opinfo.worker.health import noting_warnings
@@ -29,15 +30,13 @@ from opinfo.worker.progress import Progress
 
 # The most elements in a tensor, with the first mutant of a record that may have them and the share that then does.
 # Each class takes about as much of the time as the next.
-_CLASSES = ((2**22 + 8, 150, 0.006), (2**18 + 8, 24, 0.07), (2**14 + 8, 6, 0.22))
+_CLASSES = ((2**22 + 8, 100, 0.004), (2**18 + 8, 20, 0.06), (2**14 + 8, 4, 0.4))
 _SMALL = 2**11
 _TRIES = 5
+# For the plain call on the CPU. Its samples take some fifty times as long.
+_MOST_SECONDS = 0.08
 # The factor by which a number nears its new value, while the result may grow with it.
 _STRIDE = 8
-
-
-def elements_in(case: Case) -> int:
-    return max((math.prod(operand.shape) for operand in case.operands), default=0)
 
 
 def is_origin(row: Case) -> bool:
@@ -48,7 +47,9 @@ class Referee:
     """Says whether a changed row is still a call of the kind that its origin is."""
 
     def __init__(self, progress: Progress, record: OpInfo, mutant: Mutant, origin: Case) -> None:
-        self._progress, self._record, self._mutant = progress, record, mutant
+        self._progress, self._record, self._mutant, self._origin = progress, record, mutant, origin
+        self._built: Built = {}
+        self.seconds = 0.0  # that the last accepted call took
         self._own = self._outcome(origin)
         self._checks_bounds = not origin.error and self._takes_bounds(origin)
 
@@ -62,16 +63,19 @@ class Referee:
             # So that the parent knows the call, should it be the end of this process.
             source = self._mutant.holding(self._record, case).source
             self._progress.begin(source if len(source.encode()) < Progress.sample.size else "")  # type: ignore[attr-defined]
-            inputs = Inputs(self._mutant.table_record(self._record), case, dtypes.BY_NAME[self._mutant.dtype])
+            record, dtype = self._mutant.table_record(self._record), dtypes.BY_NAME[self._mutant.dtype]
+            inputs = Inputs(record, case, dtype, built=self._built if case is not self._origin else None)
         except Exception:
             return None
         tensors, state = [tensor.clone() for tensor in inputs.tensors], torch.default_generator.get_state()
+        began = time.process_time()
         try:
             result = None if inputs.is_undefined else inputs.call_on(reference_function(self._record), tensors)
         except Exception as error:
             return Raised.of(error)
         finally:
             self._progress.begin("")
+        self.seconds = time.process_time() - began
         draws = not self._record.check and not torch.equal(state, torch.default_generator.get_state())
         writes = any(tensor._version for index, tensor in enumerate(tensors) if index not in inputs.mutated)
         return None if draws or writes else result
@@ -91,7 +95,9 @@ class Referee:
         return all(self._outcome(mutations.with_operands(case, ends)) for ends in (highest, lowest) if ends)
 
     def takes(self, case: Case, most: int = 2**62) -> bool:
-        if elements_in(case) > most or self._own is None or self._outcome(case, most) != self._own:
+        if self._own is None or elements_in(case) > most or not promises.stays_empty(self._origin, case):
+            return False
+        if self._outcome(case, most) != self._own:
             return False
         return not self._checks_bounds or self._takes_bounds(case)
 
@@ -139,7 +145,15 @@ def propose(host: Host, start: Mutant, index: int) -> Mutant | None:
     """It depends on its record, its variant, which holds the seed, and its index; and on no earlier mutant."""
     record, dtype = host.tables[start.record].record, dtypes.BY_NAME[start.dtype]
     origin = FoundTable(record).row(start.origin)
-    case = origin.replace(name=f"{origin.name[:100]}_{index}", literal=None, dtypes=frozenset([dtype])).exhaustive()
+    operands = [
+        each.replace(dtype=each.dtype_in(dtype)) if each.dtype and not each.make else each for each in origin.operands
+    ]
+    case = (
+        origin.derive(operands)
+        .replace(name=f"{origin.name[:100]}_{index}", error=origin.error)
+        .only(dtype)
+        .exhaustive()
+    )
     random = Random(f"{start} {index}")
     most = _room(random, index)
     if most > 2**15 and any("long" in omits for omits in (record.without, origin.omits)):
@@ -157,12 +171,15 @@ def propose(host: Host, start: Mutant, index: int) -> Mutant | None:
         torch.default_generator.manual_seed(0)
         if not (referee := Referee(host.progress, record, start, case)).takes_origin:
             return None
-        for _ in range(random.choice((1, 2, 2, 3, 3, 4, 6))):
-            case = mutate(small, MUTATIONS, case)
-        for _ in range(random.choice((1, 1, 2, 3)) if most > _SMALL else 0):
-            case = mutate(wide, {mutations.stretch: 4, mutations.change_number: 1, mutations.recount: 0.5}, case)
-            if most > 2**20 and elements_in(case) > most // 32:
-                break
+        for _ in range(random.choice((1, 2, 3, 3, 4, 5, 7))):
+            case = mutate(small, WHILE_SMALL, case)
+        if most > _SMALL:
+            case = mutate(wide, {mutations.stretch: 1} if most > 2**20 else GROWING, case)
+            # Arguments that are measured against the new sizes.
+            if most < 2**20 and random.random() < 0.4:
+                case = mutate(wide, {mutations.change_number: 1}, case)
+            if referee.seconds > _MOST_SECONDS:
+                return None
         for _ in range(random.choice((0, 0, 0, 0, 1, 2))):
             case = mutations.lay_out(wide, case) or case
         # The CPU has not seen the layouts, but it is asked about any sample that fails in one.

@@ -22,13 +22,17 @@ from opinfo.table import dtypes
 from opinfo.table.lookup import FoundTable
 from opinfo.tools.explore.limits import bounded
 from opinfo.tools.explore.mutant import Mutant
-from opinfo.tools.explore.proposing import Referee, elements_in
+from opinfo.tools.explore.mutations import elements_in
+from opinfo.tools.explore.proposing import Referee
 from opinfo.worker.host import Host
 from opinfo.worker.job import DeviceLost, Job
 from opinfo.worker.runner import Runner
 
 # Up to so many elements: how many of the row's own calls run, how many derived cases, and how many calls of each.
-_SHARES = ((2**11, 14, 4, 3), (2**15, 7, 2, 2), (2**19, 3, 1, 1), (2**62, 1, 1, 1))
+_SHARES = ((2**11, 9, 3, 2), (2**15, 5, 1, 2), (2**19, 3, 1, 1), (2**62, 1, 1, 1))
+
+# Derivations that do what the mutations do, and those that make a case for each dtype or kind of scalar.
+_MUTATED, _PROMOTIONS = ("sizes", "batches", "arguments", "every"), ("mixed", "scalar")
 
 
 class Failed(NamedTuple):
@@ -88,12 +92,13 @@ def run(host: Host, job: Job, mutant: Mutant, sample: str | None = None) -> Ran:
     """Some samples, which depend on the mutant alone, or the one that is named."""
     table, dtype, ran = host.tables[mutant.record], dtypes.BY_NAME[mutant.dtype], Ran()
     record, row = mutant.table_record(table.record), mutant.row(table.record)
-    planned = plan(record, row, dtype)
-    # Other sizes and arguments are the mutations' business.
-    groups = [g for g in planned if not g.complete and not g.case.is_varied and g.keep is not Keep.IF_POINTWISE]
+    random = Random(mutant.source)
+    # To plan a case costs a good part of what it does to run one, and no sample depends on which others there are.
+    unplanned = [name for name in _PROMOTIONS if not sample and random.random() < 0.6]
+    groups = [g for g in plan(record, row.without(*_MUTATED, *unplanned, reason=""), dtype) if not g.case.is_varied]
     if sample:
-        ran.is_planned, ran.is_default = sample in names_in(groups), sample in Depths(record, planned, dtype).default()
-    if not (groups := _one(groups, sample) if sample else _some(groups, Random(mutant.source))):
+        ran.is_planned, ran.is_default = sample in names_in(groups), sample in Depths(record, groups, dtype).default()
+    if not (groups := _one(groups, sample) if sample else _some(groups, random)):
         return ran
     runner = host.runner(replace(job, entries=_renamed(job.entries, mutant, names_in(groups))))
     setting = Setting(replace(table, record=record), dtype, runner.backend)

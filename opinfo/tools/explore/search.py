@@ -23,7 +23,8 @@ from opinfo.tools.explore.disputes import dispute
 from opinfo.tools.explore.known import Known, TableCases, table_cases
 from opinfo.tools.explore.limits import TOO_SLOW
 from opinfo.tools.explore.mutant import Mutant
-from opinfo.tools.explore.proposing import elements_in, is_origin, propose
+from opinfo.tools.explore.mutations import elements_in
+from opinfo.tools.explore.proposing import is_origin, propose
 from opinfo.tools.explore.running import Failed, Ran
 from opinfo.tools.explore.shrinking import Point, Shrinker
 from opinfo.tools.repro.candidate import Attempt
@@ -121,7 +122,10 @@ class Search:
             random = Random(f"{self._seed} {record.id} {index}")
             (row,) = random.choices(rows, weights)
             lead = dtypes.name_of(dtypes.lead(frozenset(dtypes.BY_NAME[name] for name in names[row.name])))
-            dtype = lead if random.random() < 0.35 else random.choice(names[row.name])
+            odds = [
+                6 if name == lead else 3 if dtypes.BY_NAME[name] in dtypes.HALVES else 1 for name in names[row.name]
+            ]
+            (dtype,) = random.choices(names[row.name], odds)
             yield Mutant(record.id, f"explored_{self._seed}", row.name, dtype), index
 
     # What depends on the test alone.
