@@ -15,7 +15,7 @@ from opinfo.table.records import Case, OpInfo
 from opinfo.tools.calls.judging import Judging, Ran
 from opinfo.tools.calls.kernels import KernelCall, name_of
 from opinfo.tools.calls.mirror import plain_cpu
-from opinfo.tools.calls.reference import CallReference
+from opinfo.tools.calls.reference import CallReference, Off
 
 
 class CheckedCall(NamedTuple):
@@ -27,6 +27,10 @@ class CheckedCall(NamedTuple):
     dtype: torch.dtype
     comparison: Comparison
     unchecked: str = ""  # why its values were not compared, if they were not
+    off: Off | None = None  # for wrong floating-point values
+    fell_back: bool = False  # also where it has a worse finding
+    is_uninitialised: bool = False
+    free_outputs: frozenset[int] = frozenset()  # those that a device may fill as it likes
 
     @property
     def outcome(self) -> str:
@@ -76,8 +80,10 @@ class CallChecker(TorchDispatchMode):
         ran = judging.read_back(ran)
         self._on_running(None)
         comparison, unchecked = judging.verdict(ran)
+        facts = judging.off, bool(ran.fallback), call.is_uninitialised, call.free_outputs
+        verdict = CheckedCall(name, call.record, case, call.dtype, comparison, unchecked, *facts)
         with plain_cpu():
-            self._on_checked(CheckedCall(name, call.record, case, call.dtype, comparison, unchecked), judging.operands)
+            self._on_checked(verdict, judging.operands)
         if ran.error is None:
             return ran.returned
         if self._carries_on and judging.reference and not call.is_view:

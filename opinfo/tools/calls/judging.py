@@ -17,7 +17,7 @@ from opinfo.result import Result, aliases, result_of
 from opinfo.table.records import Case
 from opinfo.tools.calls.kernels import KernelCall
 from opinfo.tools.calls.mirror import Mirror, plain_cpu
-from opinfo.tools.calls.reference import CallReference, outputs_of
+from opinfo.tools.calls.reference import CallReference, Off, outputs_of
 
 
 class Ran(NamedTuple):
@@ -42,6 +42,7 @@ class Judging:
         self._by_layout = call.is_view and backend.has_views
         self.reference: CallReference | None = None
         self.operands: Sequence[Tensor] = ()
+        self.off: Off | None = None
         self._unreadable = ""
         try:
             self._before = self._mirror(call.operands)
@@ -114,6 +115,7 @@ class Judging:
             comparison = reference.compare(actual, with_values=not unchecked and not self._by_layout)
             if not unchecked and comparison.findings and reference.is_undefined:
                 unchecked, comparison = "PyTorch leaves its result undefined", reference.compare(actual, False)
+            self.off = reference.off(actual, comparison)
             if not all(finding.is_near for finding in comparison.findings):
                 return comparison, unchecked
             others = (*self._wrong_aliasing(reference, actual), *self._side_effects())

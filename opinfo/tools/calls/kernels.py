@@ -102,10 +102,16 @@ class KernelCall:
         rule = _facts().IS_UNDEFINED.get(self._key)
         return bool(rule and rule(self.by_name(args, kwargs)))
 
-    def promised(self, returned: Any) -> Any:
-        """What the call returned, with None for each output that a device may fill as it likes."""
+    @cached_property
+    def free_outputs(self) -> frozenset[int]:
+        """Those that a device may fill as it likes."""
         mask = self._arguments.get("output_mask") or self._arguments.get("grad_input_mask") or ()
-        free = {*_facts().PRIVATE_OUTPUTS.get(self._key, ()), *(n for n, is_wanted in enumerate(mask) if not is_wanted)}
+        unwanted = [number for number, is_wanted in enumerate(mask) if not is_wanted]
+        return frozenset([*_facts().PRIVATE_OUTPUTS.get(self._key, ()), *unwanted])
+
+    def promised(self, returned: Any) -> Any:
+        """What the call returned, with None for each free output."""
+        free = self.free_outputs
         return tuple(None if n in free else each for n, each in enumerate(returned)) if free else returned
 
     @cached_property

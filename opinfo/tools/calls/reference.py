@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,14 +14,16 @@ from opinfo import ids
 from opinfo.backend import Backend
 from opinfo.checks import CHECKS
 from opinfo.compare import judge
+from opinfo.compare.budget import finite, to_array
 from opinfo.compare.expected import Expected, expected_of
-from opinfo.compare.findings import Comparison, Finding, Subject
+from opinfo.compare.findings import Comparison, Finding, Subject, WrongValues
 from opinfo.execute import significant_strides
 from opinfo.observation import Observation, Snapshot
 from opinfo.operands.inputs import Built, Inputs
 from opinfo.operands.memory import Source, Stored, bits
 from opinfo.result import Result, result_of, with_mutated
 from opinfo.sample import Sample
+from opinfo.table.dtypes import INEXACT
 from opinfo.table.records import Case
 from opinfo.tools.calls.kernels import KernelCall, tensors_in
 from opinfo.tools.calls.mirror import Mirror
@@ -30,6 +34,14 @@ class _Given(Stored):
 
     def __init__(self, values: Tensor) -> None:
         self.values = values
+
+
+class Off(NamedTuple):
+    """The largest error of an output."""
+
+    relative: float  # to its element, or to the output's root mean square if that is larger
+    absolute: float
+    dtype: torch.dtype
 
 
 def outputs_of(call: KernelCall, returned: Any, operands: Sequence[Tensor]) -> Any:
@@ -102,6 +114,24 @@ class CallReference:
         )
         found = judge.compare(sample._replace(strides=strides), observed, terms, {})
         return found._replace(findings=tuple(_of_output(each, len(leaves)) for each in found.findings))
+
+    def off(self, actual: Result, comparison: Comparison) -> Off | None:
+        """None unless all that is wrong is the floating-point values of outputs."""
+        found = []
+        for finding in comparison.findings:
+            if not isinstance(finding, WrongValues) or finding.subject.role == "invariant":
+                return None
+            leaf, truth = actual.leaves[finding.subject.number], self._expected.truth.leaves[finding.subject.number]
+            if leaf.dtype not in INEXACT:
+                return None
+            got, right = to_array(leaf), to_array(truth)
+            error = np.where((got == right) | (np.isnan(got) & np.isnan(right)), 0, np.abs(got - right))
+            size = finite(np.abs(right))
+            relative = np.where(error == 0, 0, error / np.maximum(size, np.sqrt(np.mean(size**2))))
+            found.append(
+                Off(*(float(np.nan_to_num(e.max(), nan=inf, posinf=inf)) for e in (relative, error)), leaf.dtype)
+            )
+        return max(found, key=lambda each: each.relative, default=None)
 
 
 def _of_output(finding: Finding, outputs: int) -> Finding:

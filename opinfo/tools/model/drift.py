@@ -1,0 +1,87 @@
+"""How far a model's outputs and gradients are from its float64 run, on the backend and on the CPU."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from opinfo.outcomes import NEAR
+from opinfo.table import dtypes
+
+# How many times the CPU's own error shows that something more than rounding is at work, and that much more is.
+_FELT, _GROSS = 10, 100
+# A gradient that is zero in theory holds only rounding errors, so it is measured against this share of the largest.
+_LEAST_SHARE = 1e-4
+
+
+def rounding_level(dtype: torch.dtype) -> float:
+    """The relative error that a few right kernels in a row may leave."""
+    return torch.finfo(dtype).eps * (4 if dtype in dtypes.HALVES else 128) if dtype in dtypes.INEXACT else 0.0
+
+
+class Drift(NamedTuple):
+    """Root mean square errors, relative to the tensor's own. For integers, the share of elements that differ."""
+
+    name: str
+    dtype: torch.dtype
+    error: float
+    cpu_error: float | None  # None where the model has no float64 run, and the CPU's result stands for it
+
+    @property
+    def is_felt(self) -> bool:
+        return self.error > max(_FELT * (self.cpu_error or 0), 2 * rounding_level(self.dtype))
+
+    @property
+    def is_gross(self) -> bool:
+        """Beyond what right kernels give even when rounding tips a comparison the other way."""
+        return self.is_felt and self.dtype in dtypes.INEXACT and self.error > max(_GROSS * (self.cpu_error or 0), NEAR)
+
+
+def drifts(
+    actual: dict[str, Tensor], cpu: dict[str, Tensor], truth: dict[str, Tensor] | None, share_scale: bool = False
+) -> Iterator[Drift]:
+    if truth is not None and _shapes(truth) != _shapes(cpu):
+        truth = None
+    right = {name: _dense(each) for name, each in (truth or cpu).items()}
+    sizes = {name: _size(each) for name, each in right.items()}
+    least = _LEAST_SHARE * max(sizes.values(), default=0.0) if share_scale else 0.0
+    for name, like in cpu.items():
+        size = max(sizes[name], least)
+        # A missing gradient is as good as zeros.
+        error = _error(_dense(actual[name]) if name in actual else torch.zeros_like(right[name]), right[name], size)
+        yield Drift(name, like.dtype, error, _error(_dense(like), right[name], size) if truth else None)
+
+
+def _shapes(tensors: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: _dense(each).shape for name, each in tensors.items()}
+
+
+def _dense(tensor: Tensor) -> Tensor:
+    return torch.nested.to_padded_tensor(tensor, 0) if tensor.is_nested else tensor.to_dense()
+
+
+def _size(tensor: Tensor) -> float:
+    """The root mean square of the finite elements."""
+    if tensor.dtype not in dtypes.INEXACT or not tensor.numel():
+        return 0.0
+    norm = torch.linalg.vector_norm(tensor, dtype=dtypes.widest(tensor.dtype)).item()
+    if not math.isfinite(norm) and not (is_finite := tensor.isfinite()).all():
+        return _size(tensor[is_finite])
+    return float(norm / math.sqrt(tensor.numel()))
+
+
+def _error(actual: Tensor, right: Tensor, size: float) -> float:
+    if actual.shape != right.shape:
+        return math.inf
+    if right.dtype not in dtypes.INEXACT:
+        return (actual != right).sum().item() / max(right.numel(), 1)
+    difference = (actual - right).abs_() if not right.is_complex() else (actual - right).abs()
+    if not math.isfinite(difference.sum().item()):
+        rounded = right.to(actual.dtype)
+        difference[(actual == rounded) | (actual.isnan() & rounded.isnan())] = 0
+        if not difference.isfinite().all():
+            return math.inf
+    error = _size(difference)
+    return error / size if size else math.inf if error > rounding_level(actual.dtype) else 0.0
