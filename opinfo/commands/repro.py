@@ -31,6 +31,7 @@ def main(arguments: list[str]) -> int:
         "and picks the first failure that they select, an unexpected one if there is any.",
     )
     settings.add_options(parser.add_argument)
+    parser.add_argument("--runxfail", dest="opinfo_run_xfail", action="store_true", help="ignore xfail entries")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: print the script")
     parser.add_argument("--shrink-for", type=settings.seconds, default=60, metavar="S", help="default: 60 seconds")
     options = parser.parse_args(arguments)

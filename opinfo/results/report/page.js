@@ -170,7 +170,8 @@ function runCard(run) {
   const facts = Object.entries(versions).map((fact) => fact.join("\u00a0")).join(", ");
   return make("section", "run", make("h2", "", run.label, make("span", `badge ${colour}`, verdict)), bar,
     make("p", "", `${number(passed)} of ${counted(passed + failed, "sample")} pass.`,
-      failed && ` ${number(failed)} fail from ${counted(run.causes.length, "cause")}, ${number(unexpected)} unexpectedly.`,
+      failed && ` ${number(failed)} fail from ${counted(run.causes.length, "cause")}`,
+      failed && (hasKnown ? `, ${number(unexpected)} unexpectedly.` : "."),
       crashes && ` ${number(crashes)} crash or hang.`),
     make("details", "faint", make("summary", "", `${run.selection ? "Part of the suite on " : ""}${device ?? run.name}`),
       make("p", "", `${facts}. ${counted(own.length, "test")} in ${run.seconds.toFixed(0)} s, from ${run.started}.`),

@@ -32,7 +32,11 @@ const titleOf = ({ kernel, title }) =>
 
 const placeOf = (cell) => `${cell.record} in ${cell.dtype} on ${cell.run.label}`;
 
+// With no known failure to tell them from, every cause would say "unexpected".
+const hasKnown = causes.some((cause) => cause.unexpected < cause.count);
+
 function expectedness({ count, unexpected }) {
+  if (!hasKnown) return null;
   if (!unexpected) return make("span", "tag", "known");
   return make("span", "tag new", unexpected < count ? `${number(unexpected)} unexpected` : "unexpected");
 }
