@@ -69,5 +69,6 @@ class Output:
 
 
 def free_name(path: Path) -> Path:
-    """`table_2.py` for `table.py`, or the first such name that is not taken."""
-    return next(name for number in count(2) if not os.path.lexists(name := path.with_stem(f"{path.stem}_{number}")))
+    """Such as `page_2.html`. `table.py` gets `_table_2.py`, or its folder would hold the same records twice."""
+    stem = f"_{path.stem}" if path.suffix == ".py" else path.stem
+    return next(name for number in count(2) if not os.path.lexists(name := path.with_stem(f"{stem}_{number}")))

@@ -52,8 +52,8 @@ def _describe_run(results: Results, run: Run, details: "_Details") -> dict[str, 
     causes = causes_of(run.tests.values())
     shares: dict[Test, dict[int, list[tuple[FailureGroup, Samples]]]] = {}
     for number, cause in enumerate(causes):
-        for test, group, samples in cause.failures():
-            shares.setdefault(test, {}).setdefault(number, []).append((group, samples))
+        for failed, group, samples in cause.failures():
+            shares.setdefault(failed, {}).setdefault(number, []).append((group, samples))
     states = overview.states_of(run, causes)
     cells: dict[str, dict[str, list[Any]]] = {}
     for (record, dtype), state in states.items():
