@@ -20,8 +20,9 @@ from opinfo.reference import result_on_cpu
 from opinfo.table import dtypes
 from opinfo.table.catalogue import Table
 from opinfo.table.forms import forms_of, reference_function
+from opinfo.table.parameters import REQUIRED, Parameter
 from opinfo.table.records import Case, OpInfo
-from opinfo.tools.authoring.signature import REQUIRED, Parameter, candidates, signatures
+from opinfo.tools.authoring.signature import candidates, signatures
 from opinfo.tools.authoring.table_file import arguments_source, dtypes_source, file_source, record_source
 from opinfo.tools.source import Code
 from opinfo.worker.host import Host

@@ -48,7 +48,7 @@ def write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | No
     assert prepared is not None
     setup = _setup_lines(host.backend, adapter)
     script = Script(prepared[2], host.backend, setup)
-    _write_body(script, finding)
+    write_body(script, finding)
     body = "\n".join(filter(None, [*script.definitions.lines.values(), "\n" + "\n".join(script.lines)]))
     table = host.tables[candidate.record].path
     own = [
@@ -65,7 +65,7 @@ def write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | No
     return "\n".join(["import torch", *registering.search_path(imports, folders), text])
 
 
-def _write_body(script: Script, finding: Finding) -> None:
+def write_body(script: Script, finding: Finding) -> None:
     sample, record = script.sample, script.record
     if finding.outcome == "fallback":
         script.definitions.lines["warnings"] = "import warnings"
