@@ -25,6 +25,7 @@ torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False"""
         # Either could turn TF32 back on behind the flags below.
         os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
         os.environ.pop("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", None)
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # without which cuBLAS refuses to be deterministic
         if not torch.cuda.is_available():
             raise Unavailable("no GPU was found; check the driver with nvidia-smi, and CUDA_VISIBLE_DEVICES")
         torch.backends.cudnn.allow_tf32 = False

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -48,6 +49,8 @@ class Backend:
     int64_bits: Literal[32, 64] = 64
     # By operator, the absolute error that the platform's specification allows.
     absolute_errors: Mapping[str, float] = MappingProxyType({})
+    # By operator, what its autocast is documented to cast to. Empty leaves it to what torch documents for the device.
+    autocast: Mapping[str, Literal["lower", "float32"]] = MappingProxyType({})
 
     # Seconds that one sample may take, unless `--case-timeout` says otherwise.
     timeout: float = 60
@@ -79,6 +82,25 @@ class Backend:
     def seed(self, seed: int) -> None:
         # The former also leaves a note for each device that has not started, which takes longer than a sample.
         (torch.manual_seed if self.device != "cpu" else torch.default_generator.manual_seed)(seed)
+
+    def get_rng_state(self) -> Any:
+        """What `set_rng_state` takes to bring the device's generator back to where it is now. None if it cannot."""
+        # With a `seed` of its own, it may have a generator that torch does not know.
+        return self._ask_torch("get_rng_state") if type(self).seed is Backend.seed else None
+
+    def set_rng_state(self, state: Any) -> None:
+        self._ask_torch("set_rng_state", state)
+
+    def memory_allocated(self) -> int | None:
+        """The bytes that the device's tensors and kernels hold now. None if it does not say."""
+        allocated: int | None = self._ask_torch("memory_allocated")
+        return allocated
+
+    def _ask_torch(self, method: str, *args: Any) -> Any:
+        path = torch_function_for(self.device, method)
+        # Only a kind of device that can have several takes an argument that says which.
+        which = [self.device] if torch.device(self.device).index else []
+        return path and attrgetter(path)(torch)(*args, *which)
 
     def is_unsupported(self, error: Exception) -> bool:
         """Whether an exception means "not implemented" rather than a fault or a refusal of bad arguments."""
@@ -135,3 +157,11 @@ def areas_of(backend: Backend) -> frozenset[str]:
     if type(backend).run is not Backend.run or not backend.has_data:
         return operators
     return AREAS - {"dynamic_shapes"} - (set() if backend.device == "cpu" else {"threads"})
+
+
+def torch_function_for(device: str, method: str) -> str | None:
+    """The name, below `torch`, of the device's own function that stands behind a method of `Backend`."""
+    kind = device.partition(":")[0]
+    module, prefix = (torch, "") if kind == "cpu" else (getattr(torch, kind, None), f"{kind}.")
+    names = (method, "current_allocated_memory") if method == "memory_allocated" else (method,)
+    return next((prefix + name for name in names if hasattr(module, name)), None)

@@ -131,8 +131,7 @@ class Trial:
         return self.tensors[: len(self.sample.operands)] if self.sample.requires_grad else self.tensors
 
     def function(self, *tensors: Tensor) -> Any:
-        sample = self.sample
-        return sample.check.invoke(sample.inputs, sample.function, tensors, self.device.name)
+        return invoke(self.sample, tensors, self.device.name)
 
     def call(self) -> Any:
         return self.device.call(self)
@@ -179,6 +178,13 @@ class Trial:
             tuple(self._before),
             self._after,
         )
+
+
+def invoke(sample: Sample, tensors: Sequence[Tensor], device: str) -> Any:
+    """All of a sample that a compiler sees."""
+    if sample.around is None:
+        return sample.check.invoke(sample.inputs, sample.function, tensors, device)
+    return sample.around(lambda *own: sample.check.invoke(sample.inputs, sample.function, own, device), *tensors)
 
 
 def run_backward(trials: Sequence[Trial], returned: Sequence[Any]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opinfo import ids
 from opinfo.ids import Call
 from opinfo.observation import Raised
 from opinfo.operands.inputs import Inputs
@@ -15,6 +16,18 @@ if TYPE_CHECKING:
     from opinfo.checks.base import Check
     from opinfo.compare.expected import Expected
     from opinfo.compare.gradient import Gradient
+    from opinfo.reference import Reference
+
+
+class Plain(NamedTuple):
+    """A plain call, forward or backward, that another sample builds on. If it fails, the other can show nothing new."""
+
+    reference: "Reference"
+    call: Call
+
+    @property
+    def name(self) -> str:
+        return ids.join(self.reference.inputs.case.name, self.call.text)
 
 
 class Sample(NamedTuple):
@@ -38,6 +51,9 @@ class Sample(NamedTuple):
     requires_grad: Sequence[int] = ()
     gradient: "Gradient | None" = None
     detail: Any = None  # whatever else the check needs
+    # Makes the call one step of a longer function: `around(call, *tensors)`, where `call` takes the operands.
+    around: Function | None = None
+    plain: Plain | None = None
 
 
 class Absent(NamedTuple):

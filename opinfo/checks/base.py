@@ -1,7 +1,7 @@
 """What a check is. The defaults are those of a call that must do just what the plain one does."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import torch
 
@@ -23,8 +23,11 @@ if TYPE_CHECKING:
     from opinfo.reference import Reference
     from opinfo.tools.repro.script import Script
 
-# Runs the sample on the backend, after a seed or without one, and compares it with its reference.
-Attempt = Callable[[int | None], tuple[Observation, Comparison]]
+
+class Attempt(Protocol):
+    """Runs the sample, or another in its place, after a seed or without one, and compares it with its reference."""
+
+    def __call__(self, seed: int | None, sample: Sample = ..., /) -> tuple[Observation, Comparison]: ...
 
 
 class Check:
@@ -109,6 +112,10 @@ class Check:
 
     def judge(self, sample: Sample, attempt: Attempt) -> tuple[Observation, Comparison]:
         return attempt(sample.inputs.seed if sample.inputs.record.random else None)
+
+    def excuse(self, observed: Observation, finding: Finding) -> Absent | None:
+        """Why a sample that failed in this way is left out instead."""
+        return None
 
     # Writing it down.
 

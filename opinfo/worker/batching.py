@@ -74,15 +74,17 @@ class BatchRunner(Runner):
             return super()._take(sample, reference)
         self._calls.setdefault(call_of(sample), []).append(_Waiting(sample, reference, self.tally))
 
+    def _has_failed(self, name: str) -> bool | None:
+        return bool(self._settled[name]) if name in self._settled else None
+
     def _batches(self) -> Iterator[Sequence[_Call]]:
         """A call that must raise, needs several runs of its own or is known to stop a program goes alone."""
         xfails = [entry for entry in self.job.entries if entry.kind == "xfail"]
         kinds: dict[tuple[bool, bool], list[_Call]] = {}
         for call in self._calls.values():
             first = call[0].sample
-            known = {
-                o for entry in xfails if any(entry.selector.selects(w.sample.name) for w in call) for o in entry.outcome
-            }
+            names = [waiting.sample.name for waiting in call] + ([first.plain.name] if first.plain else [])
+            known = {o for entry in xfails if any(map(entry.selector.selects, names)) for o in entry.outcome}
             if first.expected is None or not first.check.is_batchable or known & _STOPPING:
                 yield [call]
             else:

@@ -10,7 +10,7 @@ import torch
 from opinfo import ids
 from opinfo.backend import Compiler
 from opinfo.errors import Fallback
-from opinfo.execute import Device, Trial, run_backward
+from opinfo.execute import Device, Trial, invoke, run_backward
 from opinfo.observation import Observation
 from opinfo.sample import Sample
 from opinfo.worker.progress import Progress
@@ -28,7 +28,7 @@ def _together(samples: Sequence[Sample], counts: Sequence[int], device: str) -> 
     shares = list(zip(samples, pairwise(accumulate(counts, initial=0)), strict=True))
 
     def calls(*tensors: torch.Tensor) -> list[Any]:
-        return [s.check.invoke(s.inputs, s.function, tensors[start:end], device) for s, (start, end) in shares]
+        return [invoke(sample, tensors[start:end], device) for sample, (start, end) in shares]
 
     return calls
 

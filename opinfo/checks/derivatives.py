@@ -1,0 +1,133 @@
+"""The gradient of the gradient, and forward mode, wherever the CPU has them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from opinfo import ids
+from opinfo.checks.base import Check
+from opinfo.checks.composed import factors, leaves_of, titled
+from opinfo.checks.either_pass import has_gradient, plain_call, with_gradient
+from opinfo.checks.main_rows import is_main
+from opinfo.compare.expected import expected_of
+from opinfo.ids import Call
+from opinfo.observation import Raised
+from opinfo.operands.memory import Stored
+from opinfo.outcomes import Why
+from opinfo.result import Result, result_of
+from opinfo.sample import Absent, Sample
+from opinfo.table.forms import reference_function
+from opinfo.table.records import Case, Function, OpInfo
+
+if TYPE_CHECKING:
+    from opinfo.derive.base import Origin
+    from opinfo.reference import Reference
+
+
+def second_derivatives(call: Function, *tensors: Tensor, by: list[int], of: list[int], grad_of: Any) -> list[Tensor]:
+    """The gradients of the outputs `of` by the operands `by`, and then their own gradients.
+
+    After the operands come an incoming gradient for each of those outputs, and one for each gradient.
+    """
+    count = len(tensors) - len(of) - len(by)
+    operands = [x.detach().requires_grad_() if index in by else x for index, x in enumerate(tensors[:count])]
+    leaves, incoming = [operands[i] for i in by], [x.detach().requires_grad_() for x in tensors[count : -len(by)]]
+    returned = call(*operands)
+    outputs = leaves_of(grad_of(returned) if grad_of else returned)
+    first = torch.autograd.grad([outputs[i] for i in of], leaves, incoming, create_graph=True, allow_unused=True)
+    roots = [i for i, gradient in enumerate(first) if gradient is not None and gradient.requires_grad]
+    second = [None] * len(leaves + incoming)
+    if roots:
+        directions = [tensors[i - len(by)] for i in roots]
+        second[:] = torch.autograd.grad([first[i] for i in roots], leaves + incoming, directions, allow_unused=True)
+    pairs = zip([*first, *second], leaves + leaves + incoming, strict=True)
+    return [torch.zeros_like(x) if gradient is None else gradient.detach() for gradient, x in pairs]
+
+
+def tangents(call: Function, *tensors: Tensor, by: list[int], of: list[int], grad_of: Any) -> list[Tensor]:
+    """The tangents of the outputs `of`. After the operands comes a tangent for each of the operands `by`."""
+    operands = list(tensors[: -len(by)])
+    with forward_ad.dual_level():
+        for index, tangent in zip(by, tensors[-len(by) :], strict=True):
+            operands[index] = forward_ad.make_dual(operands[index], tangent)
+        returned = call(*operands)
+        outputs = leaves_of(grad_of(returned) if grad_of else returned)
+        duals = [forward_ad.unpack_dual(outputs[index]) for index in of]
+    return [torch.zeros_like(primal) if tangent is None else tangent for primal, tangent in duals]
+
+
+class _Derivative(Check):
+    area = "second_derivatives"
+    extras_variable, extras_title = "v", "a gradient or tangent that was passed in"
+    is_optional, is_batchable = True, False
+
+    def applies(self, record: OpInfo, row: Case) -> bool:
+        # Where several answers are right, each has derivatives of its own.
+        is_unique = not record.invariants or bool(record.grad_of)
+        return is_unique and not (record.area or record.reads_strides or row.result_on_cpu)
+
+    def own_calls(self, origin: "Origin") -> Sequence[Call]:
+        # Literals are there for ties and kinks, where there is no second derivative to get right.
+        has_literals = any(each.values is not None and each.dtype is None for each in origin.row.operands)
+        is_wanted = is_main(origin, self.name, 6) and has_gradient(origin) and not has_literals
+        return [ids.call(origin.menu.plain.layout, self.name)] if is_wanted else ()
+
+    def derived(self, sample: Sample, function: Function, likes: list[Tensor], titles: list[str]) -> Sample | Absent:
+        """From a sample that demands the plain gradient. `function` takes a tensor like each of `likes`."""
+        inputs, gradient = sample.inputs, sample.gradient
+        assert gradient
+        around = partial(function, by=inputs.differentiable, of=gradient.differentiated, grad_of=inputs.record.grad_of)
+        extras, usual = factors(inputs, likes, -1, 1), reference_function(inputs.record)
+
+        def evaluate(tensors: list[Tensor], wide: bool, op: Function = usual) -> Result:
+            def call(*operands: Tensor) -> Any:
+                args, kwargs = inputs.bind(operands, "cpu", wide)
+                return op(*args, **kwargs)
+
+            # Adding gives memory to the zeros that autograd makes without any.
+            return result_of([torch.zeros_like(each) + each for each in around(call, *map(Tensor.clone, tensors))])
+
+        try:
+            cpu = evaluate([*inputs.tensors, *extras], False)
+            if inputs.record.reference:  # which may have derivatives that the operator itself lacks
+                evaluate([*inputs.tensors, *extras], False, sample.function)
+        except Exception as error:
+            return Absent(Why.NO_REFERENCE, f"the CPU has no such derivative: {Raised.of(error).summary}")
+        expected = replace(expected_of(inputs, evaluate, cpu, extras), subjects=titled(titles))
+        return sample._replace(
+            around=around,
+            extras=list(map(Stored, extras)),
+            expected=expected,
+            is_independent=expected.is_independent,
+            requires_grad=(),
+            gradient=None,
+        )
+
+
+class Second(_Derivative):
+    name, phrase = "second", "in the gradient of the gradient"
+
+    def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
+        if isinstance(found := with_gradient(reference, sample), Absent):
+            return found
+        by, incoming = found.inputs.differentiable, [stored.values for stored in found.extras]
+        titles = [f"gradient of operand {index}, with create_graph" for index in by]
+        titles += [f"second derivative by operand {index}" for index in by]
+        titles += [f"second derivative by incoming gradient {index}" for index in range(len(incoming))]
+        return self.derived(found, second_derivatives, [*incoming, *(found.inputs.tensors[i] for i in by)], titles)
+
+
+class Forward(_Derivative):
+    name, phrase = "forward", "in forward mode"
+
+    def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
+        if isinstance(found := with_gradient(reference, sample), Absent) or not found.gradient:
+            return found
+        operands = [found.inputs.tensors[index] for index in found.inputs.differentiable]
+        titles = [f"tangent of output {index}" for index in found.gradient.differentiated]
+        return self.derived(found._replace(plain=plain_call(reference)), tangents, operands, titles)
