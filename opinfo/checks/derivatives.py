@@ -69,7 +69,8 @@ class _Derivative(Check):
     def applies(self, record: OpInfo, row: Case) -> bool:
         # Where several answers are right, each has derivatives of its own.
         is_unique = not record.invariants or bool(record.grad_of)
-        return is_unique and not (record.area or record.reads_strides or row.result_on_cpu)
+        crosses_devices = row.result_on_cpu or any(operand.on_cpu for operand in row.operands)
+        return is_unique and not (record.area or record.reads_strides or crosses_devices)
 
     def own_calls(self, origin: "Origin") -> Sequence[Call]:
         # Literals are there for ties and kinks, where there is no second derivative to get right.
@@ -77,7 +78,9 @@ class _Derivative(Check):
         is_wanted = is_main(origin, self.name, 6) and has_gradient(origin) and not has_literals
         return [ids.call(origin.menu.plain.layout, self.name)] if is_wanted else ()
 
-    def derived(self, sample: Sample, function: Function, likes: list[Tensor], titles: list[str]) -> Sample | Absent:
+    def derived(
+        self, reference: "Reference", sample: Sample, function: Function, likes: list[Tensor], titles: list[str]
+    ) -> Sample | Absent:
         """From a sample that demands the plain gradient. `function` takes a tensor like each of `likes`."""
         inputs, gradient = sample.inputs, sample.gradient
         assert gradient
@@ -98,7 +101,9 @@ class _Derivative(Check):
                 evaluate([*inputs.tensors, *extras], False, sample.function)
         except Exception as error:
             return Absent(Why.NO_REFERENCE, f"the CPU has no such derivative: {Raised.of(error).summary}")
-        expected = replace(expected_of(inputs, evaluate, cpu, extras), subjects=titled(titles))
+        expected = expected_of(inputs, evaluate, cpu, extras)
+        # The formulas are autograd's, and the same on every device. What they lose is reported on the CPU alone.
+        expected = replace(expected, subjects=titled(titles), cpu_is_right=not reference.setting.backend.is_reference)
         return sample._replace(
             around=around,
             extras=list(map(Stored, extras)),
@@ -119,7 +124,9 @@ class Second(_Derivative):
         titles = [f"gradient of operand {index}, with create_graph" for index in by]
         titles += [f"second derivative by operand {index}" for index in by]
         titles += [f"second derivative by incoming gradient {index}" for index in range(len(incoming))]
-        return self.derived(found, second_derivatives, [*incoming, *(found.inputs.tensors[i] for i in by)], titles)
+        return self.derived(
+            reference, found, second_derivatives, [*incoming, *(found.inputs.tensors[i] for i in by)], titles
+        )
 
 
 class Forward(_Derivative):
@@ -130,4 +137,4 @@ class Forward(_Derivative):
             return found
         operands = [found.inputs.tensors[index] for index in found.inputs.differentiable]
         titles = [f"tangent of output {index}" for index in found.gradient.differentiated]
-        return self.derived(found._replace(plain=plain_call(reference)), tangents, operands, titles)
+        return self.derived(reference, found._replace(plain=plain_call(reference)), tangents, operands, titles)

@@ -1,5 +1,6 @@
 """Under `use_deterministic_algorithms`, a call is right and gives the same bits each time, or it is refused."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from opinfo.tools.repro.script import Script
 
 _AGAIN = 2
+# Elements enough for several blocks of threads, and few enough to be quick.
+_MANY = range(1024, 16384)
 # torch's refusal names the function that turned the mode on.
 _REFUSAL = "deterministic"
 
@@ -51,9 +54,10 @@ class Deterministic(EitherPass):
         record = origin.record
         # Threads race where they add into one place, and the more elements there are, the likelier they meet.
         may_race = record.accuracy == "accumulated" or any(each.dtype is torch.int64 for each in origin.row.operands)
-        if not may_race:
-            return self.passes(origin)[-1:] if is_first(origin) else ()
-        return self.passes(origin) if is_main(origin, self.name, 6) or (origin.is_lead and origin.is_big) else ()
+        if may_race and is_main(origin, self.name, 6):
+            return self.passes(origin)
+        is_crowded = may_race and origin.is_lead and sum(math.prod(each.shape) for each in origin.row.operands) in _MANY
+        return self.passes(origin)[-1:] if is_crowded or is_first(origin) else ()
 
     def run(self, trial: Trial) -> Any:
         was_on = torch.are_deterministic_algorithms_enabled()
