@@ -17,6 +17,16 @@ _RAN_EAGERLY = "the call was not compiled: torch.compile is disabled, or reached
 _SCRIPT = """
 def run(function, tensors):
     return torch.compile(function, backend={compiler!r}, fullgraph=True, dynamic=False)(*tensors)"""
+_DYNAMIC_SCRIPT = """
+def compile_dynamic(function, tensors, dims):
+    compiled = torch.compile(function, backend={compiler!r}, fullgraph=True, dynamic=False)
+
+    def program(*tensors):
+        for tensor, own in zip(tensors, dims):
+            torch._dynamo.maybe_mark_dynamic(tensor, own)
+        return compiled(*tensors)
+
+    return program"""
 
 
 class TorchCompile(Compiler):
@@ -45,6 +55,7 @@ class TorchCompile(Compiler):
         # It logs a traceback for every error row.
         logging.getLogger("torch._subclasses.fake_tensor").disabled = True
         self.script = _SCRIPT.format(compiler=self.compiler)
+        self.dynamic_script = _DYNAMIC_SCRIPT.format(compiler=self.compiler)
 
     def describe(self) -> dict[str, str]:
         if not self.device.startswith("cuda"):
@@ -81,7 +92,20 @@ class TorchCompile(Compiler):
         self._is_new = True
         return call
 
+    def compile_dynamic(
+        self, function: Callable[..., Any], tensors: Sequence[torch.Tensor], dims: Sequence[Sequence[int]]
+    ) -> Callable[..., Any]:
+        program = self.compile(function, tensors)
+
+        def call(*tensors: torch.Tensor) -> Any:
+            for tensor, own in zip(tensors, dims, strict=True):
+                torch._dynamo.maybe_mark_dynamic(tensor, own)
+            return program(*tensors)
+
+        return call
+
     def _compile_graph(self, graph: torch.fx.GraphModule, examples: list[torch.Tensor]) -> Any:
+        self.compilations += 1
         self.stage("compile")
         compiled = self._build(graph, examples)
         self.stage("call")

@@ -123,6 +123,10 @@ class Compiler(Backend):
     batch_size = 32
     # For a whole program.
     timeout = 300
+    # If a program may compile itself again for other sizes: how many times this backend has compiled.
+    compilations = 0
+    # For `opinfo repro`, beside `script`: Python lines that define `compile_dynamic`.
+    dynamic_script = ""
 
     def compile(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Callable[..., Any]:
         """What to call in place of `function`, on tensors that differ from these only in their values.
@@ -130,6 +134,12 @@ class Compiler(Backend):
         `function` returns a list with the result of each of its calls. Either step may raise `Fallback`.
         """
         raise TypeError(f"{type(self).__name__} must define compile()")
+
+    def compile_dynamic(
+        self, function: Callable[..., Any], tensors: Sequence[torch.Tensor], dims: Sequence[Sequence[int]]
+    ) -> Callable[..., Any]:
+        """Like `compile`, for tensors that may also have other sizes in these dimensions of each."""
+        raise TypeError(f"{type(self).__name__} must define compile_dynamic()")
 
     def fallback_of(self, position: int) -> str | None:
         """Evidence that this one call of the last program runs somewhere else, in whole or in part."""
@@ -146,13 +156,17 @@ class Compiler(Backend):
         return self.compile(function, tensors)(*tensors)
 
 
+def compiles_dynamic(compiler: Compiler) -> bool:
+    return type(compiler).compile_dynamic is not Compiler.compile_dynamic
+
+
 def areas_of(backend: Backend) -> frozenset[str]:
     """Those that it names, or else those that any backend of its kind can be held to."""
     if backend.areas is not None:
         return frozenset(backend.areas)
     operators = frozenset({"foreach", "language_models"})
     if isinstance(backend, Compiler):
-        return operators | {"chains"}
+        return operators | ({"chains", "dynamic_shapes"} if compiles_dynamic(backend) else {"chains"})
     # A `run` of its own may trace the function or send it away, and count on its being one operator.
     if type(backend).run is not Backend.run or not backend.has_data:
         return operators

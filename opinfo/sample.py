@@ -54,6 +54,7 @@ class Sample(NamedTuple):
     # Makes the call one step of a longer function: `around(call, *tensors)`, where `call` takes the operands.
     around: Function | None = None
     plain: Plain | None = None
+    dynamic: Sequence[Sequence[int]] = ()  # for each operand, the dimensions that a compiler must leave open
 
 
 class Absent(NamedTuple):

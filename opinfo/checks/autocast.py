@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from opinfo import ids
-from opinfo.checks.either_pass import BACKWARD, EitherPass, plain_call, with_gradient
+from opinfo.checks.either_pass import BACKWARD, EitherPass, plain_call, sample_for, with_gradient
 from opinfo.checks.main_rows import is_first, is_main
 from opinfo.ids import Call
 from opinfo.loading import BUNDLED, import_file
@@ -120,30 +120,21 @@ def _floats(case: Case) -> list[int]:
     return [index for index, operand in enumerate(case.operands) if operand.dtype is None]
 
 
-def _sample_in(reference: "Reference", sample: Sample, case: Case, dtype: torch.dtype, key: Any) -> Sample | Absent:
-    """The sample of another case or dtype, with its gradient if it has one."""
-    # They import the checks.
-    from opinfo.derive.base import Keep
-    from opinfo.reference import reference_of
-
-    setting = replace(reference.setting, dtype=dtype, built={}, memo={})
-    other = reference.once(key, lambda: reference_of(setting, case, Keep.IF_ACCEPTED))
-    if isinstance(other, Absent):
-        return other
-    inputs, record = other.inputs, other.inputs.record
-    sample = sample._replace(
-        inputs=inputs, operands=inputs.stored(sample.call.layout), expected=other.expected, plain=plain_call(other)
-    )
-    is_checked = BACKWARD.applies(record, case) and BACKWARD.name not in {*record.without, *case.omits}
-    found = with_gradient(other, sample) if is_checked and inputs.differentiable else sample
-    return sample if isinstance(found, Absent) else found
+def _with_any_gradient(found: Sample | Absent) -> Sample | Absent:
+    if isinstance(found, Absent) or not found.plain:
+        return found
+    record, case = found.inputs.record, found.inputs.case
+    if not BACKWARD.applies(record, case) or BACKWARD.name in {*record.without, *case.omits}:
+        return found
+    both = with_gradient(found.plain.reference, found)
+    return found if isinstance(both, Absent) else both
 
 
 def _in_lower(reference: "Reference", sample: Sample, dtype: torch.dtype) -> Sample | Absent:
     record, case = sample.inputs.record, sample.inputs.case
     if dtype not in case.dtypes.intersection(record.dtypes):
         return Absent(Why.NO_REFERENCE, f"its row is not for {dtype}")
-    return _sample_in(reference, sample, case, dtype, ("in lower precision", dtype))
+    return _with_any_gradient(sample_for(reference, sample, case, dtype))
 
 
 def _in_float32(reference: "Reference", sample: Sample, dtype: torch.dtype) -> Sample | Absent:
@@ -153,8 +144,8 @@ def _in_float32(reference: "Reference", sample: Sample, dtype: torch.dtype) -> S
         operand.replace(values=(tensor if operand.dtype else tensor.to(dtype).float()).numpy(force=True), make=None)
         for operand, tensor in zip(own.case.operands, own.tensors, strict=True)
     ]
-    case = own.case.derive(rounded)
-    if isinstance(found := _sample_in(reference, sample, case, torch.float32, ("rounded to", dtype)), Absent):
+    case = reference.once(("rounded to", dtype), lambda: own.case.derive(rounded))
+    if isinstance(found := _with_any_gradient(sample_for(reference, sample, case, torch.float32)), Absent):
         return found
     lower = Inputs(own.record, case, dtype)
     if gradient := found.gradient:

@@ -1,13 +1,19 @@
 """For checks that change the circumstances of a call, and have the option `backward` for those of its gradient."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+
+import torch
 
 from opinfo import ids
 from opinfo.checks.backward import Backward
 from opinfo.checks.base import Check
+from opinfo.errors import BadInput
 from opinfo.execute import Trial, run_backward
 from opinfo.ids import Call
+from opinfo.outcomes import Why
 from opinfo.sample import Absent, Plain, Sample
+from opinfo.table.records import Case
 
 if TYPE_CHECKING:
     from opinfo.derive.base import Origin
@@ -33,6 +39,23 @@ def with_gradient(reference: "Reference", sample: Sample) -> Sample | Absent:
 def plain_call(reference: "Reference") -> Plain:
     is_declared = any(operand.declares_layout for operand in reference.inputs.case.operands)
     return Plain(reference, ids.call("declared" if is_declared else "contiguous", "function"))
+
+
+def sample_for(reference: "Reference", sample: Sample, case: Case, dtype: torch.dtype) -> Sample | Absent:
+    """The sample on another case or in another dtype, demanding what the plain call gives there."""
+    # They import the checks.
+    from opinfo.derive.base import Keep
+    from opinfo.reference import reference_of
+
+    setting = replace(reference.setting, dtype=dtype, built={}, memo={})
+    try:
+        other = reference.once((case, dtype), lambda: reference_of(setting, case, Keep.IF_ACCEPTED))
+    except BadInput as error:  # a record's own functions need know only its own rows
+        return Absent(Why.NO_REFERENCE, str(error))
+    if isinstance(other, Absent):
+        return other
+    operands = other.inputs.stored(sample.call.layout)
+    return sample._replace(inputs=other.inputs, operands=operands, expected=other.expected, plain=plain_call(other))
 
 
 class EitherPass(Check):

@@ -19,6 +19,8 @@ from opinfo.worker.progress import Progress
 def call_of(sample: Sample) -> str:
     """The same for samples that differ only in their values, and so can share a program."""
     case = sample.inputs.case
+    if sample.dynamic:
+        return sample.name
     name = ids.join(case.id.row, sample.call.text) if case.has_other_values else sample.name
     return f"{name} {[stored.shape for stored in sample.operands]}"
 
@@ -62,7 +64,10 @@ class CompilingDevice(Device):
             self.progress.stage = b"compile"
             function = _together([t.sample for t in trials], [len(t.arguments) for t in trials], self.name)
             try:
-                self._program = self.compiler.compile(function, tensors)
+                if dims := trials[0].sample.dynamic:
+                    self._program = self.compiler.compile_dynamic(function, tensors, dims)
+                else:
+                    self._program = self.compiler.compile(function, tensors)
             except Exception as error:
                 self._program = error
             self._calls, self._last_stage = calls, self.progress.stage
