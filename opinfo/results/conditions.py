@@ -156,6 +156,7 @@ def describe(evidence: Iterable[tuple[Trigger, tuple[str, ...] | None, int]], wh
 
 
 def _at_sizes(sizes: list[int]) -> str:
-    if len(sizes) > 2:
-        return f"when a dimension has a size from {sizes[0]:,} to {sizes[-1]:,}"
-    return "when a dimension has size " + " or ".join(f"{size:,}" for size in sizes)
+    *others, last = (f"{size:,}" for size in sizes)
+    if len(others) < _MOST_ALTERNATIVES:
+        return "when a dimension has size " + " or ".join(filter(None, [", ".join(others), last]))
+    return "at some sizes" if sizes[0] == 1 else f"when a dimension has a size from {others[0]} to {last}"
