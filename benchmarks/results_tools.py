@@ -1,4 +1,4 @@
-"""Time `opinfo expect`, `report` and `diff` on a whole-catalogue run, and on ten times that.
+"""Time `opinfo triage`, `expect`, `report` and `diff` on a whole-catalogue run, and on ten times that.
 
 python benchmarks/results_tools.py [RESULTS.jsonl]
 
@@ -7,12 +7,11 @@ Without a file it makes one up: 6,000 tests and 1.5 million samples of a backend
 
 import argparse
 import json
+import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from tabulate import tabulate
 from opinfo import ids, names
 from opinfo.checks import CHECKS
 from opinfo.operands.layouts import LAYOUTS
-from opinfo.outcomes import Failure, Verdict
+from opinfo.outcomes import Blame, Failure, Verdict
 from opinfo.results.writing import Writer
 
 RECORDS, ROWS = 500, 20
@@ -60,6 +59,9 @@ def made_up_verdict(record: int, dtype: str, chance: random.Random) -> Verdict:
             verdict.failures.append(Failure(name, call, "mismatch", "call", message))
         else:
             verdict.passed.append(name)
+    if verdict.failures:  # a few operators share each kernel
+        blame = Blame(f"aten.kernel_{record // 5}", verdict.failures[0].sample, verdict.failures[0].call, needs=())
+        verdict.failures = [failure._replace(blame=blame) for failure in verdict.failures]
     return verdict
 
 
@@ -89,18 +91,20 @@ def multiply(source: Path, target: Path, times: int) -> None:
                 records = line["records"].items()
                 line["records"] = {p + name: [p + op, *rest] for p in prefixes for name, (op, *rest) in records}
             elif line.get("type") == "test":
-                copies = [line | {"op": prefix + line["op"], "pairs": []} for prefix in prefixes]
-                copies[0]["pairs"] = line["pairs"]
+                copies = [line | {"op": prefix + line["op"], "ways": []} for prefix in prefixes]
+                copies[0]["ways"] = line["ways"]
             out.writelines(json.dumps(copy, separators=(",", ":")) + "\n" for copy in copies)
 
 
-def seconds(folder: Path, arguments: str) -> str:
-    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run([sys.executable, "-m", "opinfo", *arguments.split()], cwd=folder, capture_output=True)
-    elapsed, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode > 1 or b"Traceback" in done.stderr:
-        sys.exit(done.stderr.decode())
-    return f"{after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime:.2f} ({elapsed:.2f})"
+def cost(folder: Path, arguments: str) -> str:
+    command = [sys.executable, "-m", "opinfo", *arguments.split()]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        errors = process.stderr.read().decode() if process.stderr else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1) or "Traceback" in errors:
+        sys.exit(errors)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return f"{usage.ru_utime + usage.ru_stime:.1f} s, {megabytes:,.0f} MB"
 
 
 def describe(path: Path) -> str:
@@ -115,17 +119,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="?", type=Path, help="a real run; `diff` then compares it with itself")
     parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="the sizes to time; default: 1 10")
+    parser.add_argument("--only", default="", metavar="WORDS", help="only these commands, such as 'triage report'")
     options = parser.parse_args()
     commands = {
+        "triage": "triage new.jsonl",
         "expect, from no entries": "expect new.jsonl --write npu.toml",
         "expect, again": "expect new.jsonl --write npu.toml",
         "report, HTML": "report new.jsonl -o report.html",
         "report, Markdown": "report new.jsonl -o report.md",
         "diff": "diff old.jsonl new.jsonl",
     }
-    columns = {"CPU (wall) seconds": list(commands)}
+    commands = {name: line for name, line in commands.items() if line.split()[0] in (options.only or line)}
+    columns = {"CPU time and memory": list(commands)}
     with tempfile.TemporaryDirectory() as name:
-        sources = {side: options.results or Path(name, side) for side in ("old", "new")}
+        sources = {side: options.results or Path(name, side) for side in ("new", "old")[: 1 + ("diff" in commands)]}
         if not options.results:
             for seed, path in enumerate(sources.values()):
                 make_up(path, seed)
@@ -134,7 +141,7 @@ def main() -> None:
             folder = Path(tempfile.mkdtemp(dir=name))
             for side, source in sources.items():
                 multiply(source, folder / f"{side}.jsonl", times)
-            columns[f"{times} times"] = [seconds(folder, arguments) for arguments in commands.values()]
+            columns[f"{times} times"] = [cost(folder, arguments) for arguments in commands.values()]
     print(tabulate(columns, headers="keys"))
 
 

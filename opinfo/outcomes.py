@@ -26,6 +26,7 @@ class Why(StrEnum):
     ABANDONED = "its row hung"
     KEPT_CRASHING = "its test kept crashing"
     BAD_INDICES = "needs --bad-indices"
+    PLAIN_FAILS = "its plain call fails"
     CPU_CRASHED = "the CPU reference crashed"
     BAD_TABLE = "its table is at fault"
     CANNOT_HOLD = "beyond what the backend holds"
@@ -37,7 +38,7 @@ class Why(StrEnum):
 # Another run might check these, so nothing can be concluded from their absence.
 POSTPONED = frozenset(
     {Why.SKIPPED, Why.DESELECTED, Why.LARGE, Why.MEMORY, Why.ABANDONED, Why.CPU_CRASHED, Why.BAD_TABLE}
-    | {Why.KEPT_CRASHING, Why.BAD_INDICES, Why.QUICK}
+    | {Why.KEPT_CRASHING, Why.BAD_INDICES, Why.PLAIN_FAILS, Why.QUICK}
 )
 
 

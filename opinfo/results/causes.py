@@ -87,7 +87,8 @@ class Example(NamedTuple):
 
     @property
     def rerun(self) -> str:
-        return self.test.rerun_command(self.sample)
+        """An expected failure would show nothing."""
+        return self.test.rerun_command(self.sample) + " --runxfail" * bool(self.group.xfail)
 
     @property
     def repro(self) -> str:

@@ -12,6 +12,8 @@ from opinfo.sample_sets import Samples, difference, union
 # Up to here an error is close to its budget, so that which samples exceed it differs between machines.
 _BORDERLINE = {"bfloat16": NEAR, "float16": 0.005}
 _BORDERLINE_OTHERWISE = 1e-4
+# Not while the entries and the backend stay as they are.
+_NEVER_RUN = {Why.SKIPPED, Why.PLAIN_FAILS}
 _ON_REQUEST = {Why.LARGE, Why.SMALLER_SET, Why.BAD_INDICES}
 
 
@@ -19,8 +21,8 @@ def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: b
     """None where the entries' own selectors say as much. `merges` keeps all that `old` lists."""
     whys = {omission.why for omission in test.left_out}
     checked = union([test.passed, *test.failed().values()])
-    # Of samples that did not run, a new listing would claim that they pass. Skipped ones never run.
-    pending = [each for each in test.left_out if each.why not in _ON_REQUEST and each.why != Why.SKIPPED]
+    # Of samples that did not run, a new listing would claim that they pass.
+    pending = [each for each in test.left_out if each.why not in _ON_REQUEST | _NEVER_RUN]
     is_cut_short = any(entry.awaits(pending) for entry in entries)
     if old is None and (is_cut_short or test.problems):
         return None
