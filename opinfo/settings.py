@@ -49,6 +49,7 @@ class Settings:
             *(f"--expect={path}" for path in self.expect),
             *(["--large"] if self.large else []),
             *(["--all-samples"] if self.all_samples else []),
+            *(["--runxfail"] if self.run_xfail else []),
             *(["--bad-indices"] if self.bad_indices else []),
             *([f"--case-timeout={self.case_timeout:g}"] if self.case_timeout else []),
         ]
