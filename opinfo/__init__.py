@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from opinfo.table.records import OpInfo as OpInfo
     from opinfo.table.records import T as T
     from opinfo.tools.authoring.capturing import capture as capture
+    from opinfo.tools.check.checking import check as check
 
 # Imported on first use, so that the commands that only read results never load torch.
 _HOMES = {
     "capture": "tools.authoring.capturing",
+    "check": "tools.check.checking",
     "bundled_backend": "adapters",
     "find_table": "table.lookup",
     "AREAS": "areas",
