@@ -18,7 +18,7 @@ from opinfo.observation import Observation
 from opinfo.outcomes import Failure, Fault, LeftOut, Tally, Why
 from opinfo.plan import names_in, plan, rows_in
 from opinfo.reference import Reference, Setting, reference_of, sample_of
-from opinfo.sample import Absent, Sample
+from opinfo.sample import Absent, Plain, Sample
 from opinfo.table import dtypes
 from opinfo.table.catalogue import Table, validate_row
 from opinfo.table.records import Case
@@ -166,10 +166,12 @@ class Runner:
     def check(self, sample: Sample, reference: Reference) -> Comparison | Absent:
         device = self.device
 
-        def attempt(seed: int | None) -> tuple[Observation, Comparison]:
+        def attempt(seed: int | None, sample: Sample = sample) -> tuple[Observation, Comparison]:
             observed = device.run(sample, seed)
             return observed, self._compare(sample, observed)
 
+        if sample.plain and (absent := self._nothing_to_build_on(sample, sample.plain)):
+            return absent
         if sample.expected is None and sample.name in self.selection.bad_indices.sent:
             self.watch.expect_loss(sample, may_abort=self.backend.bad_indices == "abort")
         observed, comparison = sample.check.judge(sample, attempt)
@@ -182,7 +184,29 @@ class Runner:
         if first.outcome == "mismatch" and (stage := device.garbling_stage(sample)):
             comparison = Comparison((first.at_stage(stage), *rest))
         self.progress.stage = b"reference"
-        return excuse_for(reference, sample, observed, first) or comparison
+        return sample.check.excuse(observed, first) or excuse_for(reference, sample, observed, first) or comparison
+
+    def _nothing_to_build_on(self, sample: Sample, plain: Plain) -> Absent | None:
+        """Asked before the sample runs, since what that leaves behind may break the plain call too."""
+        kinds = {each.kind for each in self.job.entries if each.kind != "xfail" and each.selector.selects(plain.name)}
+        if "skip" in kinds:
+            return Absent(Why.SKIPPED, "its plain call is skipped")
+        if kinds and sample.expected and sample.expected.subjects:
+            return Absent(Why.NO_REFERENCE, "its plain call has a tolerance, which holds for no later step")
+
+        def fails() -> bool:
+            own = self.selection.fitted(sample_of(*plain), Tally())
+            found = self.check(own, plain.reference) if isinstance(own, Sample) else RIGHT
+            return isinstance(found, Absent) or bool(found.findings)
+
+        # Its outcome is at hand, unless `--case` left it out or it belongs to another dtype's test.
+        known = self._has_failed(plain.name) if plain.reference.inputs.dtype is self.dtype else None
+        has_failed = plain.reference.once(plain.call, fails) if known is None else known
+        return Absent(Why.PLAIN_FAILS) if has_failed else None
+
+    def _has_failed(self, name: str) -> bool | None:
+        """None if the sample has not run."""
+        return False if name in self.tally.passed else any(name == each.sample for each in self.tally.failures) or None
 
     def _compare(self, sample: Sample, observed: Observation) -> Comparison:
         terms = self._terms
