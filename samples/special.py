@@ -49,6 +49,8 @@ INTERVALS = Case(
     "intervals", points(both_signs(1e-6, 0.25, 1.99, 2, 2.01, 4.99, 5, 5.01, 7.99, 8, 8.01, 15, 30, 80))
 ).only(FLOATS)
 
+STEPS = "each degree is one more step of a recurrence, whose errors add up"
+
 # fmt: off
 ERROR_FUNCTIONS = [
     OpInfo("erf",              cases=[*UNARY_TO_6D, SMALL, TAILS], dtypes=REAL, accuracy="elementwise",
@@ -165,8 +167,8 @@ POLYNOMIAL = [
     Case("0d",             T(),                     degrees()),
     Case("broadcast",      T(3, 1),                 degrees(2, 1, 5)),
     Case("empty",          T(0, 3),                 degrees(3)),
-    Case("python_degree",  T(19),                   3),
-    Case("negative_degree", T(5),                   -1),
+    Case("python_degree",  T(19),                   3).without("huge_arguments", reason=STEPS),
+    Case("negative_degree", T(5),                   -1).without("huge_arguments", reason=STEPS),
     # The ends of the interval, and degrees past 6 or 8 inside it, take shortcuts.
     Case("edges",          T(values=[[-1], [0], [1], [0.25]]), T(values=[0, 1, 2, 2.5, 7, 9, 10])).only(FLOATS),
     Case("nan",            T(values=[math.nan] * 3), 3).gives([math.nan] * 3).only(FLOATS),

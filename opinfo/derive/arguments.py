@@ -23,8 +23,9 @@ _UNSAFE_FLAGS = frozenset({
     "log_target", "include_last_offset", "is_causal", "inplace", "sparse", "sparse_grad", "requires_grad", "pin_memory",
     "non_blocking", "half_to_float", "cudnn_enable", "cudnn_enabled", "size_average", "reduce", "implicit",
 })  # fmt: skip
-# No float holds 1.1 exactly, and as a scale it is near enough to 1 to leave a small size as it is.
-_NUMBERS = {"tiny": 2.0**-23, "huge": 2.0**23, "inexact": 1.1}
+# The huge one is past the range of float16. No float holds 1.1 exactly, and as a scale it leaves a small size
+# as it is.
+_NUMBERS = {"tiny": 2.0**-23, "huge": 2.0**17, "inexact": 1.1}
 # As in `sizes`.
 _FLAG_ODDS, _TWIN_ODDS, _DIM_ODDS, _NUMBER_ODDS, _PAIR_ODDS = (1, 8, 2), (1, 8, 1), (1, 8, 8), (1, 4, 2), (1, 8, 8)
 
@@ -49,6 +50,12 @@ def _arguments(origin: Origin) -> dict[str, tuple[Key, Any]]:
     defaults = (p for each in fitting[:1] if origin.is_main for p in each[len(row.args) :] if p.default is not REQUIRED)
     keywords = {parameter.name: parameter.default for parameter in defaults} | row.kwargs
     return {**found, **{name: (name, value) for name, value in keywords.items()}}
+
+
+def _takes_float(origin: Origin, name: str) -> bool:
+    kinds = [each.kind.lower() for overload in _overloads(origin.record) for each in overload if each.name == name]
+    is_integer = bool(kinds) and all("int" in kind and "float" not in kind for kind in kinds)
+    return origin.dtype in FLOATS and not is_integer
 
 
 def _fits(parameters: list[Parameter], row: Case) -> bool:
@@ -98,7 +105,7 @@ def _changes(origin: Origin) -> Iterator[tuple[str, dict[Key, Any], tuple[int, i
             if name not in _UNSAFE_FLAGS:
                 yield f"{name}={not value}", {key: not value}, _FLAG_ODDS
         elif name not in _DIMS:
-            numbers |= {name: key} if type(value) in (int, float) and origin.dtype in FLOATS else {}
+            numbers |= {name: key} if type(value) in (int, float) and _takes_float(origin, name) else {}
         elif rank and type(value) is int:
             twin = value + rank if value < 0 else value - rank
             # Indices that are distinct or in order are so along the row's own dimension only.

@@ -10,11 +10,13 @@ import torch
 
 from opinfo.operands.inputs import Built, Inputs
 from opinfo.result import Result
+from opinfo.table.dtypes import INTS
 from opinfo.table.forms import reference_function
 from opinfo.table.records import HIGH, Case, OpInfo, T, substitute
 
 # How many sets of places are tried for one dimension.
 _MOST_TRIES = 24
+_ELEMENTS_PER_OUTPUT = 128
 
 
 class Place(NamedTuple):
@@ -68,7 +70,8 @@ def with_numbers(case: Case, numbers: Mapping[Place, int]) -> Case:
 
 
 def largest(result: Result) -> int:
-    return max((leaf.numel() for leaf in result.leaves), default=0)
+    """The elements of the largest output, or what so many outputs cost as much as."""
+    return max([_ELEMENTS_PER_OUTPUT * (len(result.leaves) - 1), *(leaf.numel() for leaf in result.leaves)])
 
 
 def _sizes_in(result: Result) -> set[int]:
@@ -140,8 +143,11 @@ class Resizer:
         # Indices reach the far end of a dimension only if their range follows it.
         highs = {other for other in unsure if other.index == HIGH and other.operand != place.operand}
         unsure = [other for other in unsure if other.index != HIGH]
-        # Sizes equally far from the end mostly belong together. A CPU that does not check it may corrupt its heap.
-        aligned = tuple(other for other in unsure if self._from_end(other) == self._from_end(place))
+        # Sizes equally far from the end mostly belong together, and so does the length of a weight or a bias. These
+        # come first, since a CPU that does not check it may corrupt its heap.
+        aligned = tuple(
+            other for other in unsure if self._from_end(other) == self._from_end(place) or self._is_vector(other)
+        )
         others = (chosen for many in range(len(unsure) + 1) for chosen in combinations(unsure, many))
         for chosen in chain([aligned], (chosen for chosen in others if chosen != aligned)):
             yield frozenset({*sure, *chosen, *highs})
@@ -151,16 +157,31 @@ class Resizer:
     def _from_end(self, place: Place) -> int | None:
         return None if place.operand is None else len(self._row.operands[place.operand].shape) - place.index
 
+    def _is_vector(self, place: Place) -> bool:
+        return place.operand is not None and len(self._row.operands[place.operand].shape) == 1
+
     def is_first_of_link(self, place: Place) -> bool:
-        """Whether no earlier dimension stands for the same size."""
-        link = self.link(place)
-        dimensions = (other for other in link.places if other.operand is not None and other.index >= 0) if link else ()
-        return link is not None and min(dimensions) == place
+        """Whether it moves with no earlier dimension."""
+        equal = (other for other in dimensions_of(self._row) if self.numbers[other] == self.numbers[place])
+        return not any((link := self.link(other)) and place in link.places for other in equal if other < place)
+
+    def _cuts_off_indices(self, link: Link, size: int) -> bool:
+        """Not every CPU kernel checks that its indices still fit."""
+        own = self.numbers[next(iter(link.places))]
+        return any(
+            size < end <= own for index, end in self._index_ends.items() if Place(index, HIGH) not in link.places
+        )
+
+    @cached_property
+    def _index_ends(self) -> dict[int, int]:
+        tensors = Inputs(self._record, self._row, self._dtype, built=self._built).tensors
+        pairs = enumerate(zip(self._row.operands, tensors, strict=True))
+        return {i: int(tensor.max()) + 1 for i, (each, tensor) in pairs if each.dtype in INTS and tensor.numel()}
 
     def resized(self, place: Place, size: int, most: int) -> Case | None:
         """The row with this size, or the next that it can have. Other sizes shrink until no tensor has over `most`
         elements. None if that cannot be done."""
-        if (link := self.link(place)) is None or self.own_result is None:
+        if (link := self.link(place)) is None or self.own_result is None or self._cuts_off_indices(link, size):
             return None
         size = -(-size // link.step) * link.step
         # An index must have something to point at.
@@ -184,6 +205,7 @@ class Resizer:
                 is_larger = place not in kept.places and numbers.get(place, self.numbers[place]) > size
                 if is_larger and (link := self.link(place)) and link.step == 1 and not link.places & kept.places:
                     trial = numbers | dict.fromkeys(link.places, size)
-                    if result := self.result_of(with_numbers(self._row, trial)):
+                    is_safe = not self._cuts_off_indices(link, size)
+                    if is_safe and (result := self.result_of(with_numbers(self._row, trial))):
                         numbers = trial
                         yield numbers, largest(result)

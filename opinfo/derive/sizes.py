@@ -18,15 +18,15 @@ _ODDS = {
     129: (1, 6, 16),
     1024: (2, 16, 32),
     1025: (1, 6, 24),
-    2**15 + 1: (6, 48, 0),
-    2**16 + 1: (1, 32, 48),
+    2**15 + 1: (12, 96, 0),
+    2**16 + 1: (1, 64, 64),
 }
 _MILLION = 2**20 + 1
 
 
 def most_elements(size: int) -> int:
-    """For a tensor with a dimension of this size. Room for a square of 129, and for a few lines of a long one."""
-    return max(20_000, size * (2 if size == _MILLION else 4))
+    """For a tensor with a dimension of this size. Room for a square of 129, and for two lines of a long one."""
+    return max(20_000, 3 * size)
 
 
 def odds_for(origin: Origin, odds: tuple[int, int, int]) -> int:

@@ -32,8 +32,10 @@ from opinfo.worker.watch import Watch
 _NOT_TAKEN = Absent(Why.NO_SUCH_CALL, "the operator does not take that size or argument, or another case has it")
 
 
-def _not_written_for(error: BadInput) -> Absent:
+def _not_written_for(case: Case, error: BadInput) -> Absent:
     """A record's own functions need know only the sizes and arguments of its rows."""
+    if not case.is_varied:
+        raise error
     return Absent(Why.NO_REFERENCE, str(error))
 
 
@@ -127,12 +129,11 @@ class Runner:
         self.progress.begin(name)
         if crash := self._reference_crash(name):
             return crash
-        if not group.complete:
-            return reference_of(setting, group.case, group.keep)
         try:
-            return reference_of(setting, case, group.keep) if (case := group.complete()) else _NOT_TAKEN
+            case = group.complete() if group.complete else group.case
+            return reference_of(setting, case, group.keep) if case else _NOT_TAKEN
         except BadInput as error:
-            return _not_written_for(error)
+            return _not_written_for(group.case, error)
 
     def _samples(self, reference: Reference, calls: Sequence[ids.Call]) -> list[Sample]:
         found, case = [], reference.inputs.case
@@ -155,9 +156,7 @@ class Runner:
         try:
             found = self.check(sample, reference)
         except BadInput as error:
-            if not sample.inputs.case.is_varied:
-                raise
-            found = _not_written_for(error)
+            found = _not_written_for(sample.inputs.case, error)
         if isinstance(found, Absent):
             self._leave_out(sample.inputs.case, [sample.name], found)
         else:
