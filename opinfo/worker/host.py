@@ -41,6 +41,8 @@ class Setup:
     folders: tuple[Path, ...] = ()
     bad_indices: bool = False  # for every job, also those that tools make
     runner: type[Runner] = Runner  # for a backend that is no compiler
+    # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
+    preload: tuple[str, ...] = ("torch._dynamo",)
     shares_temporary_files: bool = False  # for code that keeps its caches among them
 
     def tables(self) -> dict[str, Table]:

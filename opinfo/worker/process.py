@@ -105,8 +105,7 @@ class Worker:
 
     def _start_again(self) -> None:
         if self._method == "fork" and not self._backend.is_reference:
-            # Any dispatch mode or compiler imports this, at a second for each new process. Forks inherit it.
-            for module in ("torch._dynamo", *self._backend.preload):
+            for module in (*self._setup.preload, *self._backend.preload):
                 importlib.import_module(module)
         for pause in _PAUSES_SECONDS:
             with suppress(Unavailable):

@@ -1,0 +1,104 @@
+"""Climb each ladder of a kernel's table for as long as the kernel is quick enough."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from opinfo.outcomes import Tally, Why
+from opinfo.results.symptoms import LETHAL
+from opinfo.table.dtypes import name_of
+from opinfo.tools.check.hosting import job_for, seconds_spent
+from opinfo.tools.check.isolation import Process
+from opinfo.tools.check.rows import BIG_ROWS, Ladder, Rows, Rung, Task
+from opinfo.worker.job import DeviceLost
+from opinfo.worker.process import Lost
+
+# In seconds of the processor: what one rung may take, and the task after which a ladder ends.
+_PER_RUNG, _PER_BASIC_RUNG, _FOR_THE_EXAMPLE = 0.04, 0.3, 1.0
+_SLOW_BELOW_1024, _SLOW = 0.7, 0.15
+# After so many, more failures would only repeat these.
+_MOST_FAILING_RUNGS, _MOST_CRASHES = 3, 4
+
+
+@dataclass
+class Run:
+    rows: Rows
+    process: Process
+    is_thorough: bool
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by dtype
+    order: list[tuple[str, str]] = field(default_factory=list)  # the dtype and the name of each failing sample
+    too_slow: list[str] = field(default_factory=list)  # the ladders that were not climbed to the top
+    skipped: int = 0  # tasks
+    _crashes: int = 0
+    _clock: float = 0.0
+
+    def climb_all(self) -> None:
+        self._lap()
+        for ladder in self.rows.ladders:
+            if ladder.title == BIG_ROWS and self.too_slow:
+                self.too_slow += [ladder.title] * bool(ladder.rungs)
+            else:
+                self._climb(ladder)
+
+    def _climb(self, ladder: Ladder) -> None:
+        failing, before = 0, 0.0
+        for place, rung in enumerate(ladder.rungs):
+            failures = len(self.order)
+            slowest = self._run_rung(rung)
+            failing += len(self.order) > failures
+            if failing == _MOST_FAILING_RUNGS:
+                return
+            limit = _SLOW_BELOW_1024 if rung.size < 1024 and not ladder.title.startswith("other") else _SLOW
+            # A cost that comes out of the blue is that of compiling.
+            is_slow = slowest > limit and (before > limit / 8 or slowest > 10 * limit)
+            if is_slow and not self.is_thorough and place + 1 < len(ladder.rungs):
+                self.too_slow.append(f"{ladder.title} beyond {rung.size + 1:,}")
+                return
+            before = slowest
+
+    def _run_rung(self, rung: Rung) -> float:
+        """The seconds of its slowest task."""
+        spent = slowest = 0.0
+        for task in rung.tasks:
+            if self._crashes >= _MOST_CRASHES:
+                break
+            if not rung.size:
+                is_affordable = task.is_basic or spent < 2 * _FOR_THE_EXAMPLE
+            else:
+                is_affordable = spent < (_PER_BASIC_RUNG if task.is_basic else _PER_RUNG)
+            if is_affordable or self.is_thorough:
+                self._run(task)
+                seconds = self._lap()
+                spent, slowest = spent + seconds, max(slowest, seconds)
+            else:
+                self.skipped += 1
+        return slowest
+
+    def _run(self, task: Task) -> None:
+        record, dtype = self.rows.record, name_of(task.dtype)
+        rows = [row for row in record.cases if task.dtype in row.dtypes]
+        tally = self.process.run(job_for(record.id, rows.index(record.cases[task.row]), len(rows), dtype, task.samples))
+        total = self.tallies.setdefault(dtype, Tally())
+        # A row may run twice, with more samples the second time.
+        known = {*total.passed, *(failure.sample for failure in total.failures)} if tally.rows[:1] == total.rows[-1:] else ()
+        tally.passed = [name for name in tally.passed if name not in known]
+        tally.failures = [failure for failure in tally.failures if failure.sample not in known]
+        tally.left_out = [each for each in tally.left_out if each.why != Why.DESELECTED]
+        tally.problems += [f"{each.name}: {each.why}: {each.detail}" for each in tally.left_out if each.why in _ALARMING]
+        total.add(tally)
+        self.order += [(dtype, failure.sample) for failure in tally.failures]
+        for failure in tally.failures:
+            self._crashes += (failure.outcome in LETHAL) + _MOST_CRASHES * (failure.outcome == "timeout")
+        self._crashes += len(tally.problems)
+
+    def _lap(self) -> float:
+        before = self._clock
+        with suppress(DeviceLost):
+            try:
+                self._clock = self.process.call(seconds_spent)
+            except Lost as lost:
+                self.tallies.setdefault("", Tally()).problems.append(f"after a call, its process {lost.message}")
+                self._crashes += 1
+        return max(self._clock - before, 0.0)
+
+
+_ALARMING = (Why.CPU_CRASHED, Why.BAD_TABLE)
