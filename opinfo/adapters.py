@@ -93,9 +93,14 @@ def _are_areas(value: Any) -> bool:
     return value is None or (isinstance(value, set | frozenset | list | tuple) and AREAS.issuperset(map(str, value)))
 
 
+def _are_casts(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(each in ("lower", "float32") for each in value.values())
+
+
 _MEMBERS: list[tuple[str, Callable[[Any], bool], str]] = [
     ("refusals", _are_exception_types, "a tuple of exception types"),
     ("areas", _are_areas, f"a set or list of some of {', '.join(sorted(AREAS))}"),
+    ("autocast", _are_casts, 'a dict of operators and "lower" or "float32", such as {"mm": "lower"}'),
     ("int64_bits", lambda bits: bits in (32, 64), "32 or 64"),
     ("absolute_errors", _are_bounds, 'a dict of operators and bounds, such as {"sin": 2**-11}'),
 ]
