@@ -151,8 +151,14 @@ class _Explainer:
         def attempt_alike(candidate: Candidate) -> Attempt:
             """Other sizes and defaults are no longer the call that the user described."""
             is_alike = [array.shape for array in candidate.arrays] == shapes and candidate.arguments is least.arguments
-            return self._attempt(candidate) if is_alike or not self._is_sized else Attempt(is_valid=False)
+            is_wanted = candidate.dtype == least.dtype and (is_alike or not self._is_sized)
+            return self._attempt(candidate) if is_wanted else Attempt(is_valid=False)
 
+        # From the whole run, since a coarser dtype may hide a fault that has been shrunk.
+        tallies = {dtype: tally for dtype, tally in self.run.tallies.items() if tally.checked}
+        failing = [dtype for dtype, t in tallies.items() if any(f.stage == self.failure.stage for f in t.failures)]
+        if len(failing) < len(tallies):
+            yield f"only in {' and '.join(failing)}"
         if (found := depends_on(self._record, least, attempt_alike, otherwise="")):
             yield found
 

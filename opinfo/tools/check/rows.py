@@ -23,7 +23,7 @@ EXTRAS = {
 }
 _DERIVATIONS = {"infinities": ("nan", "inf", "special"), "mixed": ("mixed",), "scalars": ("scalar",), "empty": ()}
 _KINDS = ("ties", "scaled", "tiny", "shifted")
-_POWERS = [2**exponent for exponent in (*range(3, 18), 20)]
+_POWERS = [2**exponent for exponent in (*range(3, 17), 20)]
 _MOST_ELEMENTS, _MOST_TOGETHER, _MOST_IN_A_SMALL_ROW = 2**21, 2**18, 2**12
 _REASON = "The author of a kernel does not promise it."
 
@@ -59,6 +59,7 @@ class Ladder(NamedTuple):
 
     title: str
     rungs: list[Rung]
+    is_of_sizes: bool = False  # whether it takes one size past the usual tiles, which is worth a wait
 
 
 @dataclass
@@ -140,7 +141,7 @@ class Rows:
             first = [1, 2, 3, 4, 5, 6, *[0] * ("empty" in self.also)]
             around = [(p, [p + 1, p, p - 1, p * 3 // 2, p * 3 // 2 + 2][: 5 if p <= 4096 else 2]) for p in _POWERS]
             rungs = [Rung(size.shown(power), self._rung(index, values)) for power, values in [(1, first), *around]]
-            yield Ladder(size.name, [rung for rung in rungs if rung.tasks])
+            yield Ladder(size.name, [rung for rung in rungs if rung.tasks], is_of_sizes=True)
 
     def _rung(self, index: int, values: Sequence[int]) -> list[Task]:
         sizes, tasks = self.subject.sizes, []
@@ -149,7 +150,7 @@ class Rows:
         for value, basic in zip(values, [*basics, *[0] * len(values)], strict=False):
             case = sizes.case(sizes.with_value(self.abilities.base, index, value))
             if _elements(case) <= _MOST_ELEMENTS:
-                tasks += self._plain(f"size{index}_{value}", case, basic if value <= 2**17 + 1 else 0)
+                tasks += self._plain(f"size{index}_{value}", case, basic if value <= 2**16 + 1 else 0)
         return tasks
 
     def _together(self) -> Ladder:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from opinfo.outcomes import Tally, Why
 from opinfo.results.symptoms import LETHAL
@@ -12,9 +13,10 @@ from opinfo.tools.check.rows import BIG_ROWS, Ladder, Rows, Rung, Task
 from opinfo.worker.job import DeviceLost
 from opinfo.worker.process import Lost
 
-# In seconds of the processor: what one rung may take, and the task after which a ladder ends.
+# In seconds of the processor: what one rung may take, and the task before which a ladder ends.
 _PER_RUNG, _PER_BASIC_RUNG, _FOR_THE_EXAMPLE = 0.04, 0.3, 1.0
-_SLOW_BELOW_1024, _SLOW = 0.7, 0.15
+_MOST_UP_TO_1024, _MOST, _MOST_IF_THOROUGH = 1.5, 0.3, 20
+_LEAST_SECONDS = 0.005
 # After so many, more failures would only repeat these.
 _MOST_FAILING_RUNGS, _MOST_CRASHES = 3, 4
 
@@ -40,20 +42,21 @@ class Run:
                 self._climb(ladder)
 
     def _climb(self, ladder: Ladder) -> None:
-        failing, before = 0, 0.0
-        for place, rung in enumerate(ladder.rungs):
-            failures = len(self.order)
-            slowest = self._run_rung(rung)
+        failing, seconds = 0, _LEAST_SECONDS
+        for rung, following in zip_longest(ladder.rungs, ladder.rungs[1:]):
+            failures, before = len(self.order), seconds
+            seconds = max(self._run_rung(rung), _LEAST_SECONDS)
             failing += len(self.order) > failures
-            if failing == _MOST_FAILING_RUNGS:
+            if not following or failing == _MOST_FAILING_RUNGS:
                 return
-            limit = _SLOW_BELOW_1024 if rung.size < 1024 and not ladder.title.startswith("other") else _SLOW
-            # A cost that comes out of the blue is that of compiling.
-            is_slow = slowest > limit and (before > limit / 8 or slowest > 10 * limit)
-            if is_slow and not self.is_thorough and place + 1 < len(ladder.rungs):
-                self.too_slow.append(f"{ladder.title} beyond {rung.size + 1:,}")
-                return
-            before = slowest
+            # The cost grows with the size or with its square. What comes on top of that is compiling.
+            step = following.size / rung.size if rung.size > 1 else 2
+            seconds = min(seconds, 2 * before * step**2) if rung is not ladder.rungs[0] else seconds
+            coming = seconds * min(max(seconds / before, step), step**2)
+            if coming > (_MOST_UP_TO_1024 if ladder.is_of_sizes and following.size <= 1024 else _MOST):
+                if not self.is_thorough or coming > _MOST_IF_THOROUGH:
+                    self.too_slow.append(f"{ladder.title} beyond {rung.size + 1:,}")
+                    return
 
     def _run_rung(self, rung: Rung) -> float:
         """The seconds of its slowest task."""

@@ -71,7 +71,7 @@ def not_checked(run: Run) -> Iterator[str]:
         yield 'other sizes, since none was found that can change; name them, as in T("B", "N")'
     if lost := {left.detail for t in run.tallies.values() for left in t.left_out if "no gradient" in left.detail}:
         yield f"some gradients, since {min(lost)}"
-    slow = [*run.too_slow, *[f"{run.skipped:,} more pairs of a row and a dtype"] * bool(run.skipped)]
+    slow = [*run.too_slow, *["some of the larger sizes in some dtypes"] * bool(run.skipped)]
     if slow:
         yield f"{'; '.join(slow)}, to save time (thorough=True runs them)"
     if extras := tuple(extra for extra in EXTRAS if extra not in rows.also):
