@@ -21,7 +21,12 @@ _LAYOUTS = {
 }
 
 
-def depends_on(record: OpInfo, candidate: Candidate, attempt: Callable[[Candidate], Attempt]) -> str:
+def depends_on(
+    record: OpInfo,
+    candidate: Candidate,
+    attempt: Callable[[Candidate], Attempt],
+    otherwise: str = "nothing that was tried",
+) -> str:
     """Such as "only uint8, only with stride 0"."""
     signature = attempt(candidate).signature
 
@@ -50,7 +55,7 @@ def depends_on(record: OpInfo, candidate: Candidate, attempt: Callable[[Candidat
     if any(array.size == 0 for array in candidate.arrays):
         found.append("with an empty operand")
     found += _values(record, candidate, cures)
-    return ", ".join(filter(None, found)) or "nothing that was tried"
+    return ", ".join(filter(None, found)) or otherwise
 
 
 def _is_just_below(other: Candidate, candidate: Candidate, size: int) -> bool:

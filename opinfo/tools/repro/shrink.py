@@ -45,7 +45,7 @@ def minimize(
 
 def shrink(record: OpInfo, candidate: Candidate, fails: Fails, seconds: float) -> Candidate:
     kinds = plainer_calls, plainer_layouts, dropped_arguments, smaller_shapes, smaller_arguments, plainer_values
-    return minimize(candidate, [partial(steps, record) for steps in kinds], fails, _key, seconds)
+    return minimize(candidate, [partial(steps, record) for steps in kinds], fails, key_of, seconds)
 
 
 def smaller(number: int) -> list[int]:
@@ -58,7 +58,7 @@ def smaller(number: int) -> list[int]:
     return sorted(each for each in {*round_ones, *(n + 1 for n in round_ones), number // 2} if 0 < each < number)
 
 
-def _key(candidate: Candidate) -> int:
+def key_of(candidate: Candidate) -> int:
     return hash(
         (candidate.call, repr(candidate.arguments), *((array.shape, array.tobytes()) for array in candidate.arrays))
     )
