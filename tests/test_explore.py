@@ -60,14 +60,16 @@ OFF_BY_ONE = "result += x.dim() > 2 and x.size(-1) > 21"
 def search(folder, monkeypatch, capsys):
     """Counts mutants in place of seconds, so that no test depends on the clock."""
 
-    def run(fault="", *options, on_cpu="", mutants=60, adapter="toy.py"):
+    def run(fault="", *options, on_cpu="", mutants=40, adapter="toy.py"):
         steps = Search.steps
         with monkeypatch.context() as patch:
             patch.setattr(Search, "steps", lambda self, _: itertools.islice(steps(self, 600), mutants))
             patch.setattr("opinfo.tools.explore.search._SHRINK_SECONDS", 600)
             table = folder.write("mine.py", TABLE.format(on_cpu=on_cpu))
             backend = folder.write(adapter, ADAPTER.format(fault=fault)) if fault is not None else "cpu"
-            status = explore.main(list(map(str, ["--backend", backend, "--samples", table, "--only-samples", *options])))
+            status = explore.main(
+                list(map(str, ["--backend", backend, "--samples", table, "--only-samples", *options]))
+            )
         return status, capsys.readouterr().out
 
     return run
@@ -97,27 +99,33 @@ def test_a_right_backend_is_green(search):
 
 
 def test_a_crash_is_survived_and_shrunk(search):
-    status, report = search("x.dim() > 3 and os.abort()", mutants=30)
+    status, report = search("x.dim() > 3 and os.abort()", mutants=4)
     assert status == 1 and "flipped: crash at stage call" in report and "1 fault." in report and "with rank" in report
 
 
 def test_a_crash_of_the_cpu_is_listed_apart(search):
     crash = "x.dim() > 3 and os.abort()"
-    status, report = search("", on_cpu=crash, mutants=30)
+    status, report = search("", on_cpu=crash, mutants=2)
     assert status == 0 and "Faults that the CPU shares" in report and "flipped: crash" in report
 
 
 def test_a_wrong_result_that_the_cpu_shares_counts_only_on_the_cpu(search):
     wrong = "x = x + (x.dim() > 2 and not x.is_contiguous())"
-    status, report = search("", on_cpu=wrong, mutants=30)
+    status, report = search("", on_cpu=wrong, mutants=8)
     assert status == 0 and "Faults that the CPU shares" in report and "Case(" not in report
-    assert search(None, on_cpu=wrong, mutants=30)[0] == 1
+    assert search(None, on_cpu=wrong, mutants=8)[0] == 1
 
 
 def test_a_fault_that_needs_earlier_calls_counts(search):
-    stale = "self.seen.add(x.shape); result += len(self.seen) > 12"
+    stale = "self.seen.add(x.shape); result += len(self.seen) > 12 and not x.is_floating_point()"
     status, report = search(stale, mutants=30)
     assert status == 1 and "It fails only after the calls before it" in report
+
+
+def test_the_call_that_breaks_the_device_gets_the_blame(search):
+    breaks = "self.seen.add(x.dim() > 3); True in self.seen and x.dim() < 4 and 1 / 0"
+    status, report = search(breaks, mutants=12)
+    assert status == 1 and "left the device unusable" in report and "with rank" in report
 
 
 def test_expectations_cover_their_own_fault_from_any_row_and_no_other(folder, search):

@@ -1,6 +1,5 @@
 """Calls that the CPU accepts and that PyTorch does not promise. Only a failure is worth asking. Runs in a worker."""
 
-import math
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +14,7 @@ from opinfo.table.lookup import FoundTable
 from opinfo.table.records import Case, OpInfo, substitute
 from opinfo.tools.explore.limits import bounded
 from opinfo.tools.explore.mutant import Mutant
+from opinfo.tools.explore.promises import floats_in
 from opinfo.worker.health import noting_warnings
 from opinfo.worker.host import Host
 
@@ -22,7 +22,7 @@ from opinfo.worker.host import Host
 _NUDGE = 2**-21
 
 
-def dispute(host: Host, mutant: Mutant, was_refused: bool) -> str | None:
+def dispute(host: Host, mutant: Mutant, is_about_values: bool) -> str | None:
     """Why a backend may be right to differ from the CPU on this row."""
     table = host.tables[mutant.record].record
     record, dtype = mutant.table_record(table), dtypes.BY_NAME[mutant.dtype]
@@ -31,10 +31,10 @@ def dispute(host: Host, mutant: Mutant, was_refused: bool) -> str | None:
         return None
     host.progress.begin("")
     with noting_warnings([]), bounded():
-        # The CPU returns early for many a call that means nothing, before it has looked at the arguments.
-        if was_refused and host.backend.has_data and _meta_refuses(record, row, dtype):
-            return None if _meta_refuses(record, origin, dtype) else "PyTorch's meta kernel refuses it too"
-        if not was_refused and not record.check and _jumps(record, row, dtype):
+        # The CPU takes many a call that means nothing: it returns early, or does not compare two sizes.
+        if host.backend.has_data and _meta_refuses(record, row, dtype) and not _meta_refuses(record, origin, dtype):
+            return "PyTorch's meta kernel refuses the call"
+        if is_about_values and not record.check and _jumps(record, row, dtype):
             return "its result jumps when a number among its arguments is rounded otherwise"
     return None
 
@@ -50,15 +50,9 @@ def _meta_refuses(record: OpInfo, case: Case, dtype: torch.dtype) -> bool:
     return False
 
 
-def _floats_in(case: Case) -> set[float]:
-    leaves: list[Any] = []
-    substitute((case.args, tuple(case.kwargs.values())), iter(case.operands), leaves.append)
-    return {leaf for leaf in leaves if type(leaf) is float and math.isfinite(leaf)}
-
-
 def _jumps(record: OpInfo, row: Case, dtype: torch.dtype) -> bool:
     """As where a scale of 1.1 puts a pixel on the very edge between two. A short binary fraction is never rounded."""
-    inexact = {number for number in _floats_in(row) if not (number * 256).is_integer()}
+    inexact = {number for number in floats_in(row) if not (number * 256).is_integer()}
 
     def result(factor: float) -> Result:
         def nudged(leaf: Any) -> Any:

@@ -34,7 +34,11 @@ class Drawing:
     most: int  # elements in one tensor
 
     def omits(self, case: Case, *names: str) -> bool:
-        return any(name in case.omits or name in self.record.without for name in names)
+        """Whether the table rules out any of these derivations, and so the mutations that are like them."""
+        omitted = {*case.omits, *self.record.without}
+        omitted |= set() if promises.may_grow(self.record) else {"sizes", "layouts"}
+        omitted |= set() if promises.may_change_arguments(self.record) else {"arguments", "values"}
+        return not omitted.isdisjoint(names)
 
     def size(self, least: int, most: int) -> int:
         """Each power of two is as likely as the next. Most are drawn next to one, where kernels switch."""
@@ -82,7 +86,7 @@ def _resized(draw: Drawing, case: Case, size: int) -> Case | None:
     if not (places := dimensions_of(case)) or draw.omits(case, "sizes"):
         return None
     place = draw.random.choice(places)
-    if size < numbers_in(case)[place] and not promises.may_reshape(case):
+    if size < numbers_in(case)[place] and not promises.may_reshape(draw.record, case):
         return None
     return Resizer(draw.record, case, draw.dtype).resized(place, size, draw.most)
 
@@ -117,7 +121,7 @@ def widen(draw: Drawing, case: Case) -> Case | None:
 
 def resize_some(draw: Drawing, case: Case) -> Case | None:
     """Any of the numbers that equal one dimension: that makes an operand broadcast, or two sizes part."""
-    if not (places := dimensions_of(case)) or not promises.may_reshape(case) or draw.omits(case, "sizes"):
+    if not (places := dimensions_of(case)) or not promises.may_reshape(draw.record, case) or draw.omits(case, "sizes"):
         return None
     place, numbers, share = draw.random.choice(places), numbers_in(case), draw.random.choice((0, 0.5, 1))
     equal = [other for other in numbers if numbers[other] == numbers[place] and draw.random.random() < share]
@@ -130,7 +134,7 @@ def resize_some(draw: Drawing, case: Case) -> Case | None:
 
 def _ranked_operands(draw: Drawing, case: Case) -> dict[int, T]:
     """All, those of the highest rank, or any."""
-    if not promises.may_reshape(case) or draw.omits(case, "batches"):
+    if not promises.may_reshape(draw.record, case) or draw.omits(case, "batches"):
         return {}
     free = {index: operand for index, operand in enumerate(case.operands) if is_resizable(operand)}
     highest, chance = max((len(operand.shape) for operand in free.values()), default=0), draw.random.random()
@@ -176,8 +180,11 @@ def drop_dimension(draw: Drawing, case: Case) -> Case | None:
 
 
 def without_dimension(case: Case, chosen: dict[int, T], at: int) -> Case:
-    cut = {i: each.replace(shape=(*each.shape[:at], *each.shape[at + 1 :]), names={}) for i, each in chosen.items()}
-    return with_operands(case, cut)
+    def cut(operand: T) -> T:
+        strides = operand.strides and (*operand.strides[:at], *operand.strides[at + 1 :])
+        return operand.replace(shape=(*operand.shape[:at], *operand.shape[at + 1 :]), strides=strides, names={})
+
+    return with_operands(case, {index: cut(operand) for index, operand in chosen.items()})
 
 
 def lists_of_tensors(case: Case) -> dict[int | str, Any]:
@@ -197,7 +204,11 @@ def with_items(case: Case, items: list[int]) -> Case:
 
 def recount(draw: Drawing, case: Case) -> Case | None:
     """More or fewer tensors in a list."""
-    if not (lists := lists_of_tensors(case)) or not promises.may_reshape(case) or draw.omits(case, "sizes"):
+    if (
+        not (lists := lists_of_tensors(case))
+        or not promises.may_reshape(draw.record, case)
+        or draw.omits(case, "sizes")
+    ):
         return None
     length, count = len(next(iter(lists.values()))), draw.size(1, 9 if draw.most < 2**12 else 140)
     return with_items(case, draw.random.choices(range(length), k=count))
@@ -222,8 +233,7 @@ def borrow_arguments(draw: Drawing, case: Case) -> Case | None:
         return None
     lender = draw.random.choice(lenders)
     keys = list(plain_arguments(lender) | plain_arguments(case))
-    # A record's `check` may need all of a row's arguments together.
-    chosen = keys if draw.record.check else [key for key in keys if draw.random.random() < 0.6]
+    chosen = [key for key in keys if draw.random.random() < 0.6]
     return promises.with_arguments_of(case, lender, chosen).replace(omits={**case.omits, **lender.omits})
 
 
@@ -289,7 +299,7 @@ def lay_out(draw: Drawing, case: Case) -> Case | None:
     movable = [
         index for index, each in enumerate(case.operands) if each.shape and all(each.shape) and not each.declares_layout
     ]
-    if not movable or draw.omits(case, "layouts") or draw.record.reads_strides or case.error:
+    if not movable or draw.omits(case, "layouts") or case.error:
         return None
     random, record = draw.random, draw.record
     operand = case.operands[index := random.choice(movable)]

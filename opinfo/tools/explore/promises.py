@@ -1,18 +1,20 @@
 """What a table promises of a row, and so what a change of the row must keep. Or a right backend would fail on it."""
 
+import math
 from collections.abc import Hashable, Iterator
 from functools import cache, partial
 from typing import Any
 
 import torch
 
-from opinfo.derive.resizing import is_resizable
+from opinfo.derive.resizing import numbers_in
 from opinfo.table import dtypes
-from opinfo.table.records import Case, OpInfo, T
+from opinfo.table.records import HIGH, Case, OpInfo, T, substitute
 from opinfo.tools.explore import traits
 from opinfo.tools.repro.candidate import plain_arguments
 
 _NO_CHECK_WHEN_EMPTY = "The CPU may skip its check of the dtypes where an operand is empty."
+_HUGE, _NO_GRADIENT_WHEN_HUGE = 1000, "A huge factor magnifies the rounding errors of a gradient without bound."
 
 
 def is_index(operand: T) -> bool:
@@ -20,11 +22,33 @@ def is_index(operand: T) -> bool:
     return operand.dtype in dtypes.INTS and not operand.fixed and operand.high is not None
 
 
-def may_reshape(row: Case) -> bool:
-    """Indices that are literal, distinct or in order fit the row's own shapes and `dim`, which the CPU cannot see."""
-    return all(
-        is_resizable(each) or (each.dtype not in dtypes.INTS and each.values is not None) for each in row.operands
-    )
+def may_grow(record: OpInfo) -> bool:
+    """An operator that reads strides reaches elements, and lets them overlap, by its row's very numbers."""
+    return not record.reads_strides
+
+
+def may_reshape(record: OpInfo, row: Case) -> bool:
+    """Beyond growing. Indices that are literal, distinct or in order fit the row's own shapes and `dim`, which the CPU
+    cannot see. A record's `check` knows the ranks of its rows, and may need as many elements."""
+    is_tied = any(operand.fixed and operand.dtype in dtypes.INTS for operand in row.operands)
+    return may_change_arguments(record) and not is_tied
+
+
+def may_change_arguments(record: OpInfo) -> bool:
+    return may_grow(record) and not record.check
+
+
+def _sizes_beside(case: Case, index: int) -> set[int]:
+    return {number for place, number in numbers_in(case).items() if place.operand != index and place.index != HIGH}
+
+
+def keeps_ranges(origin: Case, case: Case) -> bool:
+    """A range of indices that ended at one of the call's sizes still does, since not every kernel checks it."""
+    for index, (before, operand) in enumerate(zip(origin.operands, case.operands, strict=False)):
+        was_tied = is_index(before) and before.high in _sizes_beside(origin, index)
+        if was_tied and 0 not in operand.shape and operand.high not in _sizes_beside(case, index):
+            return False
+    return True
 
 
 def stays_empty(origin: Case, case: Case) -> bool:
@@ -34,8 +58,8 @@ def stays_empty(origin: Case, case: Case) -> bool:
 
 
 def may_change_numbers(record: OpInfo, row: Case) -> bool:
-    """Fixed values are often chosen to suit the arguments, and a record's `check` knows those of its rows."""
-    return not record.check and not any(operand.fixed for operand in row.operands)
+    """Fixed values are often chosen to suit the arguments."""
+    return may_change_arguments(record) and not any(operand.fixed for operand in row.operands)
 
 
 def _identity(value: Any) -> Hashable:
@@ -79,6 +103,12 @@ def may_be_negative(record: OpInfo, key: int | str) -> bool:
     return "dim" in str(key) or any(sign <= known for _, known in _traits_of_rows(record))
 
 
+def floats_in(case: Case) -> set[float]:
+    leaves: list[Any] = []
+    substitute((case.args, tuple(case.kwargs.values())), iter(case.operands), leaves.append)
+    return {leaf for leaf in leaves if type(leaf) is float and math.isfinite(leaf)}
+
+
 def inherit(record: OpInfo, origin: Case, case: Case, dtype: torch.dtype) -> Case | None:
     """A case that has become like other rows leaves out what they do. None if only other dtypes have its arguments."""
     omits = dict(case.omits)
@@ -90,6 +120,8 @@ def inherit(record: OpInfo, origin: Case, case: Case, dtype: torch.dtype) -> Cas
             omits |= row.omits
     if len(case.operands) > 1 and any(0 in operand.shape for operand in case.operands):
         omits.setdefault("mixed", _NO_CHECK_WHEN_EMPTY)
+    if any(abs(number) >= _HUGE for number in floats_in(case) - floats_in(origin)):
+        omits.setdefault("backward", _NO_GRADIENT_WHEN_HUGE)
     return case.replace(omits=dict(sorted(omits.items())))
 
 

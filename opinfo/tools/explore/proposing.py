@@ -13,11 +13,13 @@ from opinfo.compare.findings import NotRefused
 from opinfo.derive.resizing import largest
 from opinfo.observation import Raised
 from opinfo.operands.inputs import Built, Inputs
+from opinfo.operands.memory import bits
 from opinfo.result import Result
 from opinfo.table import dtypes
+from opinfo.table.catalogue import validate_row
 from opinfo.table.forms import reference_function
 from opinfo.table.lookup import FoundTable
-from opinfo.table.records import Case, OpInfo
+from opinfo.table.records import Case, OpInfo, T
 from opinfo.tools.explore import mutations, promises
 from opinfo.tools.explore.limits import bounded
 from opinfo.tools.explore.mutant import Mutant
@@ -30,9 +32,10 @@ from opinfo.worker.progress import Progress
 
 # The most elements in a tensor, with the first mutant of a record that may have them and the share that then does.
 # Each class takes about as much of the time as the next.
-_CLASSES = ((2**22 + 8, 100, 0.004), (2**18 + 8, 20, 0.06), (2**14 + 8, 4, 0.4))
+_CLASSES = ((2**22 + 8, 100, 0.004), (2**18 + 8, 20, 0.06), (2**14 + 8, 4, 0.45))
 _SMALL = 2**11
 _TRIES = 5
+_LONGEST_NAME = 400  # that a `Progress` holds
 # For the plain call on the CPU. Its samples take some fifty times as long.
 _MOST_SECONDS = 0.08
 # The factor by which a number nears its new value, while the result may grow with it.
@@ -60,25 +63,28 @@ class Referee:
     def result_of(self, case: Case) -> Result | Raised | None:
         """None if there is none to be had, or the call draws random numbers or writes where its row does not say."""
         try:
+            validate_row(case)
             # So that the parent knows the call, should it be the end of this process.
             source = self._mutant.holding(self._record, case).source
-            self._progress.begin(source if len(source.encode()) < Progress.sample.size else "")  # type: ignore[attr-defined]
+            self._progress.begin(source if len(source.encode()) < _LONGEST_NAME else "")
             record, dtype = self._mutant.table_record(self._record), dtypes.BY_NAME[self._mutant.dtype]
             inputs = Inputs(record, case, dtype, built=self._built if case is not self._origin else None)
+            stored = inputs.stored("contiguous")
+            buffers = [each.buffer.clone() for each in stored]
+            pairs = zip(stored, buffers, strict=True)
+            tensors = [each.geometry.view(buffer) if each.geometry else buffer for each, buffer in pairs]
         except Exception:
             return None
-        tensors, state = [tensor.clone() for tensor in inputs.tensors], torch.default_generator.get_state()
-        began = time.process_time()
+        state, began = torch.default_generator.get_state(), time.process_time()
         try:
             result = None if inputs.is_undefined else inputs.call_on(reference_function(self._record), tensors)
         except Exception as error:
             return Raised.of(error)
-        finally:
-            self._progress.begin("")
         self.seconds = time.process_time() - began
         draws = not self._record.check and not torch.equal(state, torch.default_generator.get_state())
-        writes = any(tensor._version for index, tensor in enumerate(tensors) if index not in inputs.mutated)
-        return None if draws or writes else result
+        writes = any(bits(buffers[i]) != each.bits for i, each in enumerate(stored) if i not in inputs.mutated)
+        resizes = any(tensor.shape != each.shape for tensor, each in zip(tensors, case.operands, strict=True))
+        return None if draws or writes or (resizes and all(all(each.shape) for each in case.operands)) else result
 
     def _outcome(self, case: Case, most: int = 2**62) -> Hashable:
         result = self.result_of(case)
@@ -90,12 +96,14 @@ class Referee:
     def _takes_bounds(self, case: Case) -> bool:
         """An index may be anywhere in its range, and not only where this name happens to draw it."""
         indices = {index: operand for index, operand in enumerate(case.operands) if promises.is_index(operand)}
-        highest = {index: each.replace(values=math.ceil(each.high or 0) - 1) for index, each in indices.items()}
-        lowest = {index: each.replace(values=each.low) for index, each in indices.items() if (each.low or 0) < 0}
+        highest = {index: _filled(each, math.ceil(each.high or 0) - 1) for index, each in indices.items()}
+        lowest = {index: _filled(each, each.low) for index, each in indices.items() if (each.low or 0) < 0}
         return all(self._outcome(mutations.with_operands(case, ends)) for ends in (highest, lowest) if ends)
 
     def takes(self, case: Case, most: int = 2**62) -> bool:
         if self._own is None or elements_in(case) > most or not promises.stays_empty(self._origin, case):
+            return False
+        if not case.error and not promises.keeps_ranges(self._origin, case):
             return False
         if self._outcome(case, most) != self._own:
             return False
@@ -106,6 +114,10 @@ class Referee:
             if isinstance(result := self.result_of(nearer), Result) and largest(result) > most:
                 return False
         return self.takes(new, most)
+
+
+def _filled(operand: T, value: float | None) -> T:
+    return operand.replace(values=value, fixed=True)
 
 
 def _on_the_way(old: Case, new: Case) -> Iterator[Case]:
@@ -162,6 +174,7 @@ def propose(host: Host, start: Mutant, index: int) -> Mutant | None:
 
     def mutate(draw: Drawing, weights: dict[Mutation, float], case: Case) -> Case:
         for mutation in random.choices(list(weights), list(weights.values()), k=_TRIES):
+            host.progress.begin("")
             changed = mutation(draw, case)
             if changed and _differ(changed, case) and referee.takes_step(case, changed, max(draw.most, 2 * _SMALL)):
                 return changed
@@ -180,9 +193,8 @@ def propose(host: Host, start: Mutant, index: int) -> Mutant | None:
                 case = mutate(wide, {mutations.change_number: 1}, case)
             if referee.seconds > _MOST_SECONDS:
                 return None
-        for _ in range(random.choice((0, 0, 0, 0, 1, 2))):
-            case = mutations.lay_out(wide, case) or case
-        # The CPU has not seen the layouts, but it is asked about any sample that fails in one.
+        for _ in range(random.choice((0, 0, 0, 0, 1, 2)) if most < 2**20 else 0):
+            case = mutate(wide, {mutations.lay_out: 1}, case)
         if kept := promises.inherit(record, origin, case, dtype):
             return start.holding(record, kept)
     return None
@@ -190,6 +202,6 @@ def propose(host: Host, start: Mutant, index: int) -> Mutant | None:
 
 def _differ(case: Case, other: Case) -> bool:
     def described(each: Case) -> str:
-        return repr((plain_arguments(each), [(o.shape, o.low, o.high) for o in each.operands]))
+        return repr((plain_arguments(each), [(o.shape, o.low, o.high, o.strides) for o in each.operands]))
 
     return described(case) != described(other)

@@ -9,7 +9,7 @@ import torch
 
 from opinfo import ids
 from opinfo.call_text import call_text
-from opinfo.compare.findings import Comparison
+from opinfo.compare.findings import Comparison, Element, Finding, SharedError, WrongValues
 from opinfo.depth import Depths
 from opinfo.derive.base import Group, Keep
 from opinfo.errors import BadInput, summarize
@@ -25,7 +25,7 @@ from opinfo.tools.explore.mutant import Mutant
 from opinfo.tools.explore.mutations import elements_in
 from opinfo.tools.explore.proposing import Referee
 from opinfo.worker.host import Host
-from opinfo.worker.job import DeviceLost, Job
+from opinfo.worker.job import DeviceLost, Doubt, Job
 from opinfo.worker.runner import Runner
 
 # Up to so many elements: how many of the row's own calls run, how many derived cases, and how many calls of each.
@@ -33,6 +33,9 @@ _SHARES = ((2**11, 9, 3, 2), (2**15, 5, 1, 2), (2**19, 3, 1, 1), (2**62, 1, 1, 1
 
 # Derivations that do what the mutations do, and those that make a case for each dtype or kind of scalar.
 _MUTATED, _PROMOTIONS = ("sizes", "batches", "arguments", "every"), ("mixed", "scalar")
+
+# Tolerances are set so that no right kernel passes them on the tables. Among millions of other values, a few will.
+MARGIN = 4
 
 
 class Failed(NamedTuple):
@@ -46,6 +49,8 @@ class Ran:
     passed: int = 0
     failed: list[Failed] = field(default_factory=list)
     problem: str = ""  # why some samples could not be judged
+    is_marginal: bool = False  # whether some sample was neither right nor clearly wrong
+    is_device_lost: bool = False  # perhaps since an earlier mutant
     # For one sample that was asked for: whether a run of the row has it at all, and has it by default.
     is_planned: bool = True
     is_default: bool = False
@@ -107,6 +112,8 @@ def run(host: Host, job: Job, mutant: Mutant, sample: str | None = None) -> Ran:
         for group in runner.selection.narrow(groups, Tally()):
             try:
                 _check(runner, setting, group, ran, is_asked_for=bool(sample))
+            except Doubt:
+                return Ran(is_device_lost=True)
             except DeviceLost:
                 raise
             except Exception as error:  # a record's own functions need know only the sizes and arguments of its rows
@@ -115,6 +122,19 @@ def run(host: Host, job: Job, mutant: Mutant, sample: str | None = None) -> Ran:
                 if group.keep is Keep.ROW:  # then this could be no row of a table
                     return Ran(problem=ran.problem)
     return ran
+
+
+def _is_marginal(finding: Finding) -> bool:
+    if isinstance(finding, SharedError):
+        return abs(finding.size) < 2 * finding.limit
+    if not isinstance(finding, WrongValues):
+        return False
+    are_few = finding.count <= len(finding.first) or (finding.count <= finding.total / 10 and finding.is_near)
+    return are_few and all(each.allowed and _error(each) < MARGIN * each.allowed for each in finding.first)
+
+
+def _error(element: Element) -> float:
+    return float(abs(element.actual - element.expected))
 
 
 def _check(runner: Runner, setting: Setting, group: Group, ran: Ran, is_asked_for: bool) -> None:
@@ -136,7 +156,9 @@ def _check(runner: Runner, setting: Setting, group: Group, ran: Ran, is_asked_fo
         runner.progress.begin(sample.name)
         if isinstance(found := runner.check(sample, reference), Absent):
             continue
-        if found.findings:
+        if found.findings and all(map(_is_marginal, found.findings)):
+            ran.is_marginal = True
+        elif found.findings:
             ran.failed.append(Failed(sample.name, call_text(sample, runner.backend.device), found))
         else:
             ran.passed += 1

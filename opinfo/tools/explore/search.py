@@ -122,9 +122,8 @@ class Search:
             random = Random(f"{self._seed} {record.id} {index}")
             (row,) = random.choices(rows, weights)
             lead = dtypes.name_of(dtypes.lead(frozenset(dtypes.BY_NAME[name] for name in names[row.name])))
-            odds = [
-                6 if name == lead else 3 if dtypes.BY_NAME[name] in dtypes.HALVES else 1 for name in names[row.name]
-            ]
+            # Half dtypes have kernels of their own.
+            odds = [6 if name == lead else 3 if name.endswith("float16") else 1 for name in names[row.name]]
             (dtype,) = random.choices(names[row.name], odds)
             yield Mutant(record.id, f"explored_{self._seed}", row.name, dtype), index
 
@@ -161,9 +160,10 @@ class Search:
         self._history.clear()
         self._elements = 0
 
-    def _run(self, mutant: Mutant, sample: str | None = None, *, on_cpu: bool = False, is_new: bool = False) -> Ran:
-        """A crash or a hang comes back as a failure."""
-        job, progress = replace(self._job(mutant.record, mutant.dtype), on_cpu_alone=on_cpu), self._worker.progress
+    def _run(self, mutant: Mutant, sample: str | None = None, *, is_new: bool = False, **options: bool) -> Ran:
+        """A crash or a hang comes back as a failure. `options` are the job's."""
+        changes: dict[str, Any] = {"is_careful": sample is not None, **options}
+        job, progress = replace(self._job(mutant.record, mutant.dtype), **changes), self._worker.progress
         try:
             ran: Ran = self._worker.call(running.run_if_valid if is_new else running.run, job, mutant, sample)
             return ran
@@ -201,9 +201,12 @@ class Search:
         history, totals = [*self._history, mutant], self.totals
         self._history.append(mutant)
         self._elements += elements_in(mutant.row(self._record(mutant)))
-        ran = self._run(mutant)
+        if (ran := self._run(mutant)).is_device_lost:
+            mutant, ran = self._culprit(history)
         if ran.problem:
             totals.set_aside[mutant.record, ran.problem] += 1
+        if ran.is_marginal:
+            totals.set_aside[mutant.record, f"a few elements are within {running.MARGIN} times their tolerance"] += 1
         if ran.passed or ran.failed:
             totals.mutants, totals.samples = totals.mutants + 1, totals.samples + ran.passed + len(ran.failed)
             totals.records.add(mutant.record)
@@ -215,6 +218,16 @@ class Search:
                 examined.add(_signature(failed))
                 self._examine(mutant, failed, history)
         return ran.passed > 0
+
+    def _culprit(self, history: list[Mutant]) -> tuple[Mutant, Ran]:
+        """Run them again, and probe the device after each sample, to learn which one breaks it."""
+        self._renew()
+        for mutant in history:
+            self._history.append(mutant)
+            ran = self._run(mutant, is_careful=True)
+            if not self._history:  # it cost the process
+                return mutant, ran
+        return mutant, replace(ran, problem="the device became unusable, and no sample made it so again")
 
     def _as_origin(self, mutant: Mutant, failed: Failed) -> Entry | None:
         return self._known(mutant.record, mutant.dtype).as_origin(_fault(failed), mutant.as_origin(failed.sample))
@@ -240,7 +253,7 @@ class Search:
 
     def _fails_on_cpu(self, mutant: Mutant, sample: str) -> bool:
         """Where the CPU is the backend, its faults are the backend's."""
-        return not self._is_reference and bool(self._run(mutant, sample, on_cpu=True).failed)
+        return not self._is_reference and bool(self._run(mutant, sample, on_cpu_alone=True).failed)
 
     def _repeated(self, failed: Failed, ran: Ran) -> Failed | None:
         return next((each for each in ran.failed if _signature(each) == _signature(failed)), None)
@@ -258,7 +271,7 @@ class Search:
 
     def _dispute(self, mutant: Mutant, failed: Failed) -> str | None:
         outcome = _fault(failed).outcome
-        return self._ask(dispute, mutant, outcome == "error") if outcome in ("error", "mismatch") else None
+        return None if outcome in _NO_KERNEL_RAN else self._ask(dispute, mutant, outcome == "mismatch")
 
     def _examine_in_order(self, mutant: Mutant, failed: Failed, history: list[Mutant]) -> None:
         """It does not fail alone. Either the backend keeps something of earlier calls, or a call that the CPU should
@@ -266,7 +279,7 @@ class Search:
 
         def replayed(on_cpu: bool) -> Ran:
             self._renew()
-            return [self._run(each, on_cpu=on_cpu) for each in history][-1]
+            return [self._run(each, on_cpu_alone=on_cpu) for each in history][-1]
 
         if not self._repeated(failed, replayed(on_cpu=False)):
             self.totals.set_aside[mutant.record, "it did not fail again in a new process"] += 1
@@ -287,7 +300,8 @@ class Search:
             if not (again := self._repeated(failed, ran)):
                 return False
             seen[smaller, point.sample] = again, ran
-            return whose is Whose.CPU or not self._fails_on_cpu(smaller, point.sample)
+            is_shared = whose is Whose.BACKEND and self._fails_on_cpu(smaller, point.sample)
+            return not is_shared and not self._dispute(smaller, again)
 
         def outcome(point: Point) -> tuple[Mutant, Failed, Ran]:
             smaller = shrinker.mutant(point)
@@ -309,9 +323,6 @@ class Search:
             self.finds.append(Find(Whose.EXPECTED, small, again, needs, entry))
             return
         if self._is_found(small, again, whose):
-            return
-        if why := small != mutant and self._dispute(small, again):
-            self.totals.set_aside[mutant.record, why] += 1
             return
         deadline = time.monotonic() + seconds
         named = (each for each in shrinker.named(point) if time.monotonic() < deadline and fails(each))

@@ -58,13 +58,14 @@ class Shrinker:
 
     def shrink(self, start: Point, fails: Callable[[Point], bool], seconds: float) -> Point:
         def of_rows(steps: Callable[[Case], Iterator[Case]]) -> Callable[[Point], Iterator[Point]]:
-            return lambda point: (point._replace(row=row) for row in steps(point.row))
+            return lambda point: (point._replace(row=_restrided(row)) for row in steps(self._loosened(point.row)))
 
         def undone_at_once(point: Point) -> Iterator[Point]:
             if point is start:
                 yield point._replace(row=point.row.replace(args=self._origin.args, kwargs=self._origin.kwargs))
 
-        rows = self._undone_arguments, _fewer_tensors, self._fewer_dimensions, self._smaller_sizes
+        rows = [self._undone_arguments, *[_fewer_tensors] * promises.may_reshape(self._record, start.row)]
+        rows += self._fewer_dimensions, self._smaller_sizes
         kinds = [undone_at_once, _plainer_samples, self._plainer_operands]
         kinds += map(of_rows, (*rows, self._smaller_numbers))
         return minimize(start, kinds, fails, lambda point: (self.mutant(point), point.sample), seconds)
@@ -77,6 +78,13 @@ class Shrinker:
         for is_exhaustive, salt in product((False, True), range(_NAMES_TO_TRY)):
             name = f"{stem}_{zlib.crc32(text.encode(), salt) % 16**4:04x}"
             yield point._replace(row=point.row.replace(name=name, is_exhaustive=is_exhaustive))
+
+    def _loosened(self, row: Case) -> Case:
+        """Strides that a mutation chose suit any smaller shape, so they need not hold the shape as a row's own do."""
+        if any(operand.declares_layout for operand in self._origin.operands):
+            return row
+        loose = {index: operand.replace(declares_layout=False) for index, operand in enumerate(row.operands)}
+        return mutations.with_operands(row, loose)
 
     # The steps.
 
@@ -98,8 +106,7 @@ class Shrinker:
 
     def _undone_arguments(self, row: Case) -> Iterator[Case]:
         keys = list(plain_arguments(row) | plain_arguments(self._origin))
-        if not self._record.check:  # which may need all of a row's arguments together
-            yield from (promises.with_arguments_of(row, self._origin, [key]) for key in reversed(keys))
+        return (promises.with_arguments_of(row, self._origin, [key]) for key in reversed(keys))
 
     def _fewer_dimensions(self, row: Case) -> Iterator[Case]:
         ranks = [len(operand.shape) for operand in self._origin.operands]
@@ -126,8 +133,9 @@ class Shrinker:
             ends = [len(row.operands[place.operand or 0].shape) - place.index for place in shaped]
             aligned = ([p for p, other in zip(shaped, ends, strict=True) if other == end] for end in sorted(set(ends)))
             choices = list(dict.fromkeys(map(tuple, (equal, sized, shaped, *aligned, *([p] for p in shaped[:6])))))
-            least = 2 if promises.may_reshape(row) else max(own.get(place, size) for place in shaped)
-            sizes = [2] if size < 2 else sorted({*smaller(size), least} - {size})
+            least = 2 if promises.may_reshape(self._record, row) else max(own.get(place, size) for place in shaped)
+            may_grow = size < 2 and not any(operand.strides for operand in row.operands)
+            sizes = [2] if may_grow else sorted(each for each in {*smaller(size), least} if each < size)
             for new, places in product([each for each in sizes if each >= least], choices):
                 yield with_numbers(row, dict.fromkeys(places, new))
 
@@ -135,6 +143,11 @@ class Shrinker:
         own = plain_arguments(self._origin)
         for key, value in plain_arguments(row).items() if promises.may_change_numbers(self._record, row) else ():
             yield from (mutations.with_argument(row, key, each) for each in _plainer(value, own.get(key)))
+
+
+def _restrided(row: Case) -> Case:
+    strided = [index for index, operand in enumerate(row.operands) if operand.strides or operand.offset]
+    return mutations.with_operands(row, {i: row.operands[i].replace(declares_layout=True) for i in strided})
 
 
 def _plainer(value: Any, own: Any) -> Iterator[Any]:
@@ -157,7 +170,7 @@ def _with_dims_after(row: Case, at: int, rank: int) -> Iterator[Case]:
 
 
 def _fewer_tensors(row: Case) -> Iterator[Case]:
-    if (lists := mutations.lists_of_tensors(row)) and promises.may_reshape(row):
+    if lists := mutations.lists_of_tensors(row):
         length = len(next(iter(lists.values())))
         for count in smaller(length):
             yield from (mutations.with_items(row, list(range(first, first + count))) for first in (0, length - count))

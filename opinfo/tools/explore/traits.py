@@ -8,7 +8,7 @@ from opinfo import ids
 from opinfo.table.records import Case
 from opinfo.tools.repro.candidate import plain_arguments
 
-_LEAST_LONG = 16
+_LEAST_LONG, _MOST_RANK = 16, 9
 
 
 class Trait(NamedTuple):
@@ -31,8 +31,9 @@ def _of_operands(case: Case) -> Iterator[Trait]:
     if len(set(shapes)) > 1:
         yield Trait("shapes_differ")
     for index, operand in enumerate(case.operands):
-        yield Trait("rank", (min(index, 3), len(operand.shape)))
-        yield from (Trait("long", size) for size in _passed(math.prod(operand.shape), _LEAST_LONG))
+        rank, length = len(operand.shape), max(math.prod(operand.shape) // 64, *operand.shape, 0)
+        yield from (Trait("rank", (min(index, 3), rank > other, other)) for other in range(_MOST_RANK))
+        yield from (Trait("long", size) for size in _passed(length, _LEAST_LONG))
         yield from (Trait(word) for word, size in (("empty", 0), ("size_1", 1)) if size in operand.shape)
         if operand.declares_layout:
             yield Trait("strides", 0 in (operand.strides or ()))
