@@ -7,7 +7,6 @@ Without a file it makes one up: 6,000 tests and 1.5 million samples of a backend
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
@@ -96,15 +95,23 @@ def multiply(source: Path, target: Path, times: int) -> None:
             out.writelines(json.dumps(copy, separators=(",", ":")) + "\n" for copy in copies)
 
 
+# In a process of its own, since a child's peak memory starts at its parent's, and this one holds torch.
+MEASURE = """
+import resource, subprocess, sys
+status = subprocess.run([sys.executable, "-m", "opinfo", *sys.argv[1:]], stdout=subprocess.DEVNULL).returncode
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+print(f"{usage.ru_utime + usage.ru_stime:.1f} s, {megabytes:,.0f} MB")
+sys.exit(status)
+"""
+
+
 def cost(folder: Path, arguments: str) -> str:
-    command = [sys.executable, "-m", "opinfo", *arguments.split()]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        errors = process.stderr.read().decode() if process.stderr else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1) or "Traceback" in errors:
-        sys.exit(errors)
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return f"{usage.ru_utime + usage.ru_stime:.1f} s, {megabytes:,.0f} MB"
+    command = [sys.executable, "-c", MEASURE, *arguments.split()]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode not in (0, 1) or "Traceback" in done.stderr:
+        sys.exit(done.stderr)
+    return done.stdout.strip()
 
 
 def describe(path: Path) -> str:

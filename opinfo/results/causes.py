@@ -164,7 +164,8 @@ class Cause:
     @property
     def reasons(self) -> list[str]:
         """Of the xfails that expect some of it."""
-        return list(dict.fromkeys(group.xfail for _, group, _ in self.failures() if group.xfail))
+        expected = (g for p in self.parts for g in p.groups if g.xfail and intersection(g.samples, p.samples))
+        return list(dict.fromkeys(str(group.xfail) for group in expected))
 
     @cached_property
     def operators(self) -> list[str]:
@@ -297,9 +298,12 @@ def unexpected_causes(tests: Iterable[Test]) -> list[Cause]:
 
 
 def _parts(test: Test) -> Iterator[tuple[_Key, Part]]:
-    by_symptom: dict[tuple[str, Symptom], dict[Blame | None, list[FailureGroup]]] = {}
+    alike: dict[tuple[Symptom, Blame | None], list[FailureGroup]] = {}
     for group in test.failures:
-        by_symptom.setdefault(_subject_and_symptom(test, group), {}).setdefault(group.blame, []).append(group)
+        alike.setdefault((symptom_of(group), group.blame), []).append(group)
+    by_symptom: dict[tuple[str, Symptom], dict[Blame | None, list[FailureGroup]]] = {}
+    for (_, blame), groups in alike.items():
+        by_symptom.setdefault(_subject_and_symptom(test, groups[0]), {}).setdefault(blame, []).extend(groups)
     for (subject, symptom), by_blame in by_symptom.items():
         blamed = {blame: union(group.samples for group in groups) for blame, groups in by_blame.items()}
         for trigger, triggered in by_trigger(union(blamed.values()), test.passed).items():

@@ -168,6 +168,7 @@ class _Reader:
     def __init__(self, path: Path, header: dict[str, Any]) -> None:
         self._path, self._header = path, header
         self._calls: list[Calls] = []
+        self._single_cases: dict[tuple[str, int], Samples] = {}
         self._number = 1
 
     def read(self, lines: Iterator[bytes]) -> ResultsFile:
@@ -211,6 +212,11 @@ class _Reader:
                 file.exit_status = _checked(line["exit_status"], int)
 
     def _samples(self, numbered: dict[str, int]) -> Samples:
+        if len(numbered) == 1:  # as for most wrong values, whose messages all differ
+            (key,) = numbered.items()
+            if key not in self._single_cases:
+                self._single_cases[key] = {key[0]: self._calls[key[1]]}
+            return self._single_cases[key]
         return dict(zip(map(sys.intern, numbered), map(self._calls.__getitem__, numbered.values()), strict=True))
 
     def _group(self, counts: dict[str, int], failure: list[Any], finding: Any, blame: Blame | None) -> FailureGroup:
@@ -220,9 +226,9 @@ class _Reader:
             or not type(stage) is type(message) is type(example) is type(call) is type(kind) is str
         ):
             raise ValueError(f"the failure of {example!r:.60} does not fit the format")
-        one = sys.intern  # most of these texts come many times
-        fault = one(outcome), one(stage), one(message), one(kind), _checked(off_by, _BOUND)
-        return FailureGroup(*fault, xfail and one(xfail), one(example), one(call), self._samples(samples), blame)
+        one = sys.intern  # these texts come many times
+        fault = one(outcome), one(stage), message, one(kind), _checked(off_by, _BOUND)
+        return FailureGroup(*fault, xfail and one(xfail), one(example), call, self._samples(samples), blame)
 
     def _test(self, line: dict[str, Any]) -> Test:
         self._calls += [frozenset(calls.split()) for calls in line["ways"]]
