@@ -1,7 +1,7 @@
 """Ask the CPU what a case must do, and make its samples."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -11,7 +11,8 @@ from opinfo import contract, ids
 from opinfo.backend import Backend
 from opinfo.checks import CHECKS
 from opinfo.compare.expected import Expected, expected_of
-from opinfo.derive.base import Keep
+from opinfo.compare.second_opinion import second_opinion
+from opinfo.derive.base import Keep, is_lead
 from opinfo.errors import BadInput, summarize
 from opinfo.execute import Device, PlainCpu
 from opinfo.observation import Observation, Raised
@@ -26,6 +27,7 @@ from opinfo.table.records import Case, OpInfo
 from opinfo.worker.progress import Progress
 
 _Value = TypeVar("_Value")
+_PLAIN_CALLS = {ids.call("contiguous", "function"), ids.call("contiguous", "backward")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +160,34 @@ def sample_of(reference: Reference, call: ids.Call) -> Sample | Absent:
         reference.expected,
         reference.aliases,
     )
-    return check.accepted(reference, sample) if reference.expected else check.refused(reference, sample)
+    if not reference.expected:
+        return check.refused(reference, sample)
+    found = check.accepted(reference, sample)
+    if isinstance(found, Sample) and reference.setting.backend.is_reference and _earns_second_opinion(found):
+        return with_second_opinion(reference, found) or found
+    return found
+
+
+def _earns_second_opinion(sample: Sample) -> bool:
+    """Where nothing else stands behind it; and in one dtype beside float64, which shares the faults of its kernel."""
+    inputs = sample.inputs
+    if not sample.is_independent or sample.call not in _PLAIN_CALLS:
+        return not sample.is_independent
+    return is_lead(inputs.record, inputs.case, inputs.dtype) and not (inputs.case.is_varied and sample.gradient)
+
+
+def with_second_opinion(reference: Reference, sample: Sample) -> Sample | None:
+    """The sample, with its gradients or else its result held to a second opinion. None if there is none."""
+    table, gradient = reference.setting.table, sample.gradient
+    if not (own := gradient.expected if gradient else sample.expected):
+        return None
+    if not (expected := reference.once(own, lambda: second_opinion(own, table))):
+        return None
+    if expected.truth is own.truth:  # so that what has been worked out for `own` still serves
+        return sample if sample.is_independent else sample._replace(is_independent=True)
+    if gradient:
+        return sample._replace(gradient=replace(gradient, expected=expected), is_independent=True)
+    return sample._replace(expected=expected, is_independent=True)
 
 
 def result_on_cpu(record: OpInfo, case: Case, dtype: torch.dtype) -> Result:

@@ -174,22 +174,31 @@ def numpy_threshold(x: Any, threshold: float, value: float) -> Any:
     return np.where(x <= threshold, value, x)
 
 
+def numpy_softplus(x: Any, beta: float = 1, threshold: float = 20) -> Any:
+    return np.where(x * beta > threshold, x, np.logaddexp(0, x * beta) / beta)
+
+
+def numpy_prelu(x: Any, weight: Any) -> Any:
+    return np.where(x > 0, x, x * weight.reshape([-1] + [1] * (x.ndim - 2) if x.ndim else ()))
+
+
 # fmt: off
 RECORDS = [
     # These return either their input or a constant.
     OpInfo("nn.functional.relu",       cases=RELU,      dtypes=FLOATS | INTS,
            method=torch.Tensor.relu, oracle=lambda x: np.maximum(x, 0)),
     OpInfo("nn.functional.relu6",      cases=RELU6,     dtypes=FLOATS | INTS, oracle=lambda x: np.clip(x, 0, 6)),
-    OpInfo("nn.functional.hardtanh",   cases=HARDTANH,  dtypes=FLOATS | INTS),
+    OpInfo("nn.functional.hardtanh",   cases=HARDTANH,  dtypes=FLOATS | INTS,
+           oracle=lambda x, min_val=-1, max_val=1: np.clip(x, min_val, max_val)),
     OpInfo("nn.functional.threshold",  cases=THRESHOLD, dtypes=FLOATS | INTS, oracle=numpy_threshold),
     OpInfo("nn.functional.hardshrink", cases=[*UNARY_TO_5D, KINKS, *LAMBDS, NEGATIVE_LAMBD], dtypes=FLOATS,
-           method=torch.Tensor.hardshrink),
+           method=torch.Tensor.hardshrink, oracle=lambda x, lambd=0.5: np.where(np.abs(x) <= lambd, 0, x)),
 
     OpInfo("nn.functional.leaky_relu", cases=LEAKY_RELU, dtypes=FLOATS, accuracy="elementwise",
            oracle=lambda x, negative_slope=0.01: np.where(x > 0, x, x * negative_slope)),
     OpInfo("nn.functional.rrelu",      cases=RRELU, dtypes=FLOATS, accuracy="elementwise"),
     OpInfo("nn.functional.prelu",      cases=PRELU, dtypes=FLOATS, accuracy="elementwise", method=torch.Tensor.prelu,
-           one_dtype=True),
+           one_dtype=True, oracle=numpy_prelu),
     OpInfo("nn.functional.elu",        cases=[*UNARY_TO_6D, KINKS, SMALL, SATURATING, *ALPHAS, ZERO_ALPHA],
            dtypes=FLOATS, accuracy="elementwise", oracle=lambda x, alpha=1: np.where(x > 0, x, alpha * np.expm1(x))),
     OpInfo("nn.functional.celu",
@@ -197,17 +206,19 @@ RECORDS = [
            accuracy="elementwise", oracle=lambda x, alpha=1: np.where(x > 0, x, alpha * np.expm1(x / alpha))),
     OpInfo("nn.functional.selu",       cases=[*UNARY_TO_5D, KINKS, SMALL, SATURATING], dtypes=FLOATS,
            accuracy="elementwise"),
-    OpInfo("nn.functional.silu",       cases=[*UNARY_TO_9D, SMALL, SATURATING], dtypes=INEXACT, accuracy="elementwise"),
-    OpInfo("nn.functional.mish",       cases=[*UNARY_TO_5D, SMALL, SATURATING], dtypes=FLOATS, accuracy="elementwise"),
+    OpInfo("nn.functional.silu",       cases=[*UNARY_TO_9D, SMALL, SATURATING], dtypes=INEXACT, accuracy="elementwise",
+           oracle=lambda x: x / (1 + np.exp(-x))),
+    OpInfo("nn.functional.mish",       cases=[*UNARY_TO_5D, SMALL, SATURATING], dtypes=FLOATS, accuracy="elementwise",
+           oracle=lambda x: x * np.tanh(np.logaddexp(0, x))),
     OpInfo("nn.functional.glu",        cases=GLU, dtypes=FLOATS, accuracy="elementwise",
            without={"wide": "a gate that underflows may multiply a huge value"}),
     OpInfo("nn.functional.hardswish",  cases=[*UNARY_TO_6D, KINKS], dtypes=FLOATS, accuracy="elementwise",
            oracle=lambda x: x * (np.clip(x + 3, 0, 6) / 6)),
-    OpInfo("nn.functional.softplus",   cases=SOFTPLUS, dtypes=FLOATS, accuracy="elementwise"),
+    OpInfo("nn.functional.softplus",   cases=SOFTPLUS, dtypes=FLOATS, accuracy="elementwise", oracle=numpy_softplus),
     OpInfo("nn.functional.logsigmoid", cases=[*UNARY_TO_6D, SATURATING], dtypes=FLOATS, accuracy="elementwise",
            oracle=lambda x: -np.logaddexp(0, -x)),
     OpInfo("nn.functional.softshrink", cases=[*UNARY_TO_5D, KINKS, *LAMBDS, NEGATIVE_LAMBD.raises(RuntimeError)],
-           dtypes=FLOATS, accuracy="elementwise"),
+           dtypes=FLOATS, accuracy="elementwise", oracle=lambda x, lambd=0.5: x - np.clip(x, -lambd, lambd)),
     OpInfo("nn.functional.softsign",   cases=UNARY_TO_4D, dtypes=NUMBERS, accuracy="elementwise"),
 
     # x - tanh(x) cancels near zero, and 1 + erf(x) and 1 + tanh(x) for negative x.

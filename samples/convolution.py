@@ -6,6 +6,7 @@ from opinfo import HALVES, Case, OpInfo, T, other_dtype
 
 from ._dtypes import NUMBERS, TILED
 from ._kernels import DILATED, Bias, W
+from ._sliding import convolved
 
 # fmt: off
 CONV1D = [
@@ -106,8 +107,11 @@ CONV3D = [
 ]
 
 RECORDS = [
-    OpInfo("nn.functional.conv1d", cases=CONV1D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
-    OpInfo("nn.functional.conv2d", cases=CONV2D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
-    OpInfo("nn.functional.conv3d", cases=CONV3D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True),
+    OpInfo("nn.functional.conv1d", cases=CONV1D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True,
+           oracle=convolved),
+    OpInfo("nn.functional.conv2d", cases=CONV2D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True,
+           oracle=convolved),
+    OpInfo("nn.functional.conv3d", cases=CONV3D, dtypes=NUMBERS, accuracy="accumulated", one_dtype=True,
+           oracle=convolved),
 ]
 # fmt: on

@@ -6,6 +6,7 @@ from opinfo import BOOL, FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import INEXACT, TILED
 from ._kernels import DILATED, Bias, W
+from ._sliding import either_convolution, transposed
 
 # fmt: off
 TRANSPOSED_1D = [
@@ -96,13 +97,13 @@ FOLD = [
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
     OpInfo("nn.functional.conv_transpose1d", cases=TRANSPOSED_1D, dtypes=DILATED, accuracy="accumulated",
-           one_dtype=True),
+           one_dtype=True, oracle=transposed),
     OpInfo("nn.functional.conv_transpose2d", cases=TRANSPOSED_2D, dtypes=DILATED, accuracy="accumulated",
-           one_dtype=True),
+           one_dtype=True, oracle=transposed),
     OpInfo("nn.functional.conv_transpose3d", cases=TRANSPOSED_3D, dtypes=DILATED, accuracy="accumulated",
-           one_dtype=True),
+           one_dtype=True, oracle=transposed),
     OpInfo("convolution",                    cases=[row.only(FLOATS) for row in GENERAL], dtypes=FLOATS,
-           accuracy="accumulated", one_dtype=True),
+           accuracy="accumulated", one_dtype=True, oracle=either_convolution),
     OpInfo("nn.functional.unfold",           cases=UNFOLD,        dtypes=INEXACT | BOOL, signed_zeros=True),
     OpInfo("nn.functional.fold",             cases=FOLD,          dtypes=INEXACT | BOOL, accuracy="accumulated"),
 ]

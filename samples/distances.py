@@ -5,6 +5,7 @@ from math import inf
 from opinfo import Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS
+from ._normalising import cdist, pdist
 from ._products import UNCHECKED
 
 TIED = "the largest of equal differences has no one gradient"
@@ -50,6 +51,6 @@ PDIST = [
 # fmt: on
 
 RECORDS = [
-    OpInfo("cdist", cases=CDIST, dtypes=FULL_FLOATS, accuracy="accumulated"),
-    OpInfo("nn.functional.pdist", cases=PDIST, dtypes=FULL_FLOATS, accuracy="accumulated"),
+    OpInfo("cdist", cases=CDIST, dtypes=FULL_FLOATS, accuracy="accumulated", oracle=cdist),
+    OpInfo("nn.functional.pdist", cases=PDIST, dtypes=FULL_FLOATS, accuracy="accumulated", oracle=pdist),
 ]

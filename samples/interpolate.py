@@ -1,5 +1,6 @@
 """Resizing, in each of `interpolate`'s modes."""
 
+from itertools import repeat
 from typing import Any
 
 import torch
@@ -165,6 +166,13 @@ def near_the_float_result(result: torch.Tensor, x: torch.Tensor, **kwargs: Any) 
     assert error <= 1.25, f"{error:.2f} away from the result in float64"
 
 
+def scale_shows(x: torch.Tensor, scale_factor: Any = None, **_: Any) -> dict[int, torch.Tensor] | None:
+    """Where a scale leaves a size as it is, some kernels copy that dimension and others resample it."""
+    scales = scale_factor if isinstance(scale_factor, tuple | list) else repeat(scale_factor or 1)
+    is_hidden = (size > 1 and size < size * scale < size + 1 for size, scale in zip(x.shape[2:], scales, strict=False))
+    return None if any(is_hidden) else {}
+
+
 def antialiased(*args: Any, **kwargs: Any) -> Any:
     return torch.ops.aten._upsample_bilinear2d_aa(*args, **kwargs)
 
@@ -173,17 +181,17 @@ def antialiased(*args: Any, **kwargs: Any) -> Any:
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
     OpInfo("nn.functional.interpolate", variant="nearest",       cases=NEAREST,
-           dtypes=WITH_BYTES, signed_zeros=True),
+           dtypes=WITH_BYTES, signed_zeros=True, defined=scale_shows),
     OpInfo("nn.functional.interpolate", variant="nearest_exact", cases=NEAREST_EXACT,
-           dtypes=WITH_BYTES, signed_zeros=True),
+           dtypes=WITH_BYTES, signed_zeros=True, defined=scale_shows),
     OpInfo("nn.functional.interpolate", variant="linear",        cases=[row.only(FLOATS) for row in LINEAR],
-           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS, defined=scale_shows),
     OpInfo("nn.functional.interpolate", variant="bilinear",      cases=[row.only(FLOATS) for row in BILINEAR],
-           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS, defined=scale_shows),
     OpInfo("nn.functional.interpolate", variant="bicubic",       cases=[row.only(FLOATS) for row in BICUBIC],
-           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS, defined=scale_shows),
     OpInfo("nn.functional.interpolate", variant="trilinear",     cases=[row.only(FLOATS) for row in TRILINEAR],
-           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
+           dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS, defined=scale_shows),
     OpInfo("nn.functional.interpolate", variant="area",          cases=[row.only(FLOATS) for row in AREA],
            dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
     OpInfo("nn.functional.interpolate", variant="lanczos",       cases=[row.only(FULL_FLOATS) for row in LANCZOS],
@@ -191,7 +199,7 @@ RECORDS = [
     OpInfo("nn.functional.interpolate", variant="bytes",         cases=[row.only(torch.uint8) for row in BYTES],
            dtypes={torch.uint8}, accuracy="accumulated", check=near_the_float_result, without=ZERO_WEIGHTS),
     OpInfo("nn.functional.upsample_nearest",                     cases=UPSAMPLE,
-           dtypes=WITH_BYTES, signed_zeros=True),
+           dtypes=WITH_BYTES, signed_zeros=True, defined=scale_shows),
     OpInfo("nn.functional.upsample_bilinear",                    cases=[row.only(FLOATS) for row in UPSAMPLE],
            dtypes=FLOATS, accuracy="accumulated", without=ZERO_WEIGHTS),
     OpInfo("_upsample_bilinear2d_aa",                            cases=[row.only(FULL_FLOATS) for row in ANTIALIASED],

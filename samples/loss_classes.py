@@ -1,11 +1,13 @@
 """Losses whose targets are classes."""
 
 from functools import partial
+from typing import Any
 
 import torch
 
 from opinfo import FLOATS, Case, OpInfo, T
 
+from . import _losses
 from ._dtypes import FULL_FLOATS, TILED
 
 Label = partial(T, dtype=torch.int64, low=0)
@@ -13,6 +15,12 @@ Weight = partial(T, low=0.25, high=3, grad=False)
 Probability = partial(T, low=0, high=1)
 LogProbability = partial(T, make=lambda x: x.log_softmax(-1))
 SOME_IGNORED = Label(values=[2, -100, 0, 3, -100])
+
+
+def labels_exist(logs: torch.Tensor, targets: torch.Tensor, *_: Any, **__: Any) -> dict[int, torch.Tensor] | None:
+    """The CPU's `ctc_loss` does not check it, and reads past the row."""
+    return None if logs.dim() and (targets >= logs.shape[-1]).any() else {}
+
 
 # fmt: off
 # The rows that nll_loss and cross_entropy share.
@@ -108,12 +116,14 @@ CTC = [
 ]
 
 RECORDS = [
-    OpInfo("nn.functional.nll_loss",               cases=CLASSES, dtypes=FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.nll_loss",               cases=CLASSES, dtypes=FLOATS, accuracy="accumulated",
+           oracle=_losses.nll),
     OpInfo("nn.functional.cross_entropy",          cases=CLASSES + CROSS_ENTROPY, dtypes=FLOATS,
-           accuracy="accumulated"),
+           accuracy="accumulated", oracle=_losses.cross_entropy),
     OpInfo("nn.functional.linear_cross_entropy",   cases=LINEAR_CROSS_ENTROPY, dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("nn.functional.multi_margin_loss",      cases=MULTI_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated"),
     OpInfo("nn.functional.multilabel_margin_loss", cases=MULTILABEL_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated"),
-    OpInfo("nn.functional.ctc_loss",               cases=CTC, dtypes=FULL_FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.ctc_loss",               cases=CTC, dtypes=FULL_FLOATS, accuracy="accumulated",
+           oracle=_losses.ctc, defined=labels_exist),
 ]
 # fmt: on

@@ -7,6 +7,7 @@ import torch
 
 from opinfo import FLOATS, Case, OpInfo, T
 
+from . import _losses
 from ._dtypes import INEXACT, TILED
 
 Probability = partial(T, low=0.02, high=0.98)
@@ -15,6 +16,7 @@ Positive = partial(T, low=0.25, high=4)
 Sign = partial(T, make=lambda x: torch.where(x.real > 0, 1, -1), grad=False)
 
 NARROW_STEPS = {"mixed": "the first steps run in an operand's own dtype, where an integer wraps and a half rounds"}
+LONG_DISTANCES = dict.fromkeys(["long", "huge_arguments"], "the loss is lost in rounding two long distances")
 
 # fmt: off
 DIFFERENCE = [
@@ -143,26 +145,26 @@ TRIPLET_WITH_DISTANCE = [
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
     OpInfo("nn.functional.mse_loss", cases=[row.only(FLOATS) for row in [*DIFFERENCE, WEIGHTED, MEAN_65537]],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.mse),
     OpInfo("nn.functional.l1_loss", cases=[row.only(INEXACT) for row in [*DIFFERENCE, WEIGHTED]],
-           dtypes=INEXACT, accuracy="accumulated"),
+           dtypes=INEXACT, accuracy="accumulated", oracle=_losses.l1),
     OpInfo("nn.functional.smooth_l1_loss", cases=[row.only(FLOATS) for row in [*DIFFERENCE, *SMOOTH_L1, MEAN_65537]],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.smooth_l1),
     OpInfo("nn.functional.huber_loss", cases=[row.only(FLOATS) for row in [*DIFFERENCE, *HUBER, WEIGHTED]],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.huber),
     OpInfo("nn.functional.binary_cross_entropy",             cases=[row.only(FLOATS) for row in BINARY],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.binary),
     OpInfo("nn.functional.binary_cross_entropy_with_logits", cases=[row.only(FLOATS) for row in LOGITS],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.binary_with_logits),
     OpInfo("nn.functional.kl_div",                           cases=[row.only(FLOATS) for row in KL_DIV],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.kl_div),
     OpInfo("nn.functional.poisson_nll_loss",                 cases=[row.only(FLOATS) for row in POISSON],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=_losses.poisson),
     OpInfo("nn.functional.gaussian_nll_loss",                cases=[row.only(FLOATS) for row in GAUSSIAN],
            dtypes=FLOATS, accuracy="accumulated", without=NARROW_STEPS),
     OpInfo("nn.functional.soft_margin_loss",                 cases=[row.only(FLOATS) for row in SOFT_MARGIN],
            dtypes=FLOATS, accuracy="accumulated",
-           without={**NARROW_STEPS, "shifted": "exp overflows in the reference too"}),
+           without={**NARROW_STEPS, "shifted": "exp overflows in the reference too"}, oracle=_losses.soft_margin),
     OpInfo("nn.functional.multilabel_soft_margin_loss", cases=[row.only(FLOATS) for row in MULTILABEL_SOFT_MARGIN],
            dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("nn.functional.hinge_embedding_loss",             cases=[row.only(FLOATS) for row in HINGE],
@@ -172,8 +174,8 @@ RECORDS = [
     OpInfo("nn.functional.cosine_embedding_loss",            cases=[row.only(FLOATS) for row in COSINE],
            dtypes=FLOATS, accuracy="accumulated", without=NARROW_STEPS),
     OpInfo("nn.functional.triplet_margin_loss",              cases=[row.only(FLOATS) for row in TRIPLET],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", without=LONG_DISTANCES),
     OpInfo("nn.functional.triplet_margin_with_distance_loss", cases=[row.only(FLOATS) for row in TRIPLET_WITH_DISTANCE],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", without=LONG_DISTANCES),
 ]
 # fmt: on

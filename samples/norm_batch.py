@@ -8,6 +8,7 @@ import torch
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import TILED
+from ._normalising import batch_norm, instance_norm
 from ._reductions import WELFORD
 
 # Running statistics, as evaluation reads them and as training updates them.
@@ -80,6 +81,12 @@ INSTANCE = [
 # fmt: on
 
 
+def one_for_each_channel(x: torch.Tensor, *args: Any) -> dict[int, torch.Tensor] | None:
+    """These operators leave it to `batch_norm` to check the sizes, and read and write past a vector that is short."""
+    vectors = (each for each in args if isinstance(each, torch.Tensor))
+    return {} if x.dim() > 1 and x.numel() and all(each.shape == x.shape[1:2] for each in vectors) else None
+
+
 def with_update(*args: Any) -> Any:
     """The fourth output is the backend's own scratch space."""
     return torch.ops.aten._batch_norm_with_update(*args)[:3]
@@ -87,16 +94,17 @@ def with_update(*args: Any) -> Any:
 
 # fmt: off
 RECORDS = [
-    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated", without=WELFORD),
+    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated", without=WELFORD,
+           oracle=batch_norm),
     OpInfo("nn.functional.instance_norm",          cases=INSTANCE, dtypes=FLOATS, accuracy="accumulated",
-           without=WELFORD),
+           without=WELFORD, oracle=instance_norm),
     OpInfo("native_batch_norm",                    cases=NATIVE, dtypes=FLOATS, accuracy="accumulated",
-           statistics=(1, 2), without=WELFORD),
+           statistics=(1, 2), without=WELFORD, defined=one_for_each_channel),
     OpInfo("_native_batch_norm_legit",             cases=NATIVE + WITHOUT_STATISTICS,
-           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2), without=WELFORD),
+           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2), without=WELFORD, defined=one_for_each_channel),
     OpInfo("_native_batch_norm_legit_no_training", cases=NEVER_TRAINING, dtypes=FLOATS, accuracy="accumulated",
-           statistics=(1, 2)),
+           statistics=(1, 2), defined=one_for_each_channel),
     OpInfo("_batch_norm_with_update",              cases=ALWAYS_TRAINING, dtypes=FLOATS, accuracy="accumulated",
-           op=with_update, statistics=(1, 2), without=WELFORD),
+           op=with_update, statistics=(1, 2), without=WELFORD, defined=one_for_each_channel),
 ]
 # fmt: on

@@ -7,6 +7,7 @@ import torch
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, INEXACT, TILED
+from ._normalising import group_norm, layer_norm, rms_norm
 from ._reductions import WELFORD
 
 F32 = torch.float32
@@ -125,12 +126,13 @@ PAIRWISE = [
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
     OpInfo("nn.functional.layer_norm",          cases=LAYER,        dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True),
+           may_refuse_mixed=True, oracle=layer_norm),
     OpInfo("native_layer_norm",                 cases=NATIVE_LAYER, dtypes=FLOATS, accuracy="accumulated",
            may_refuse_mixed=True, statistics=(1, 2), without=WELFORD),
-    OpInfo("nn.functional.rms_norm",            cases=RMS,          dtypes=INEXACT, accuracy="accumulated"),
+    OpInfo("nn.functional.rms_norm",            cases=RMS,          dtypes=INEXACT, accuracy="accumulated",
+           oracle=rms_norm),
     OpInfo("nn.functional.group_norm",          cases=GROUP,        dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True),
+           may_refuse_mixed=True, oracle=group_norm),
     OpInfo("native_group_norm",                 cases=NATIVE_GROUP, dtypes=FLOATS, accuracy="accumulated",
            may_refuse_mixed=True, statistics=(1, 2), without=WELFORD),
     OpInfo("nn.functional.local_response_norm", cases=[row.only(FLOATS) for row in LOCAL_RESPONSE], dtypes=FLOATS,

@@ -1,10 +1,13 @@
 """Average pooling: with a fixed window, adaptive, and of powers."""
 
+from functools import partial
+
 import torch
 
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, TILED
+from ._sliding import adaptive_average_pool, average_pool
 
 # fmt: off
 AVG_1D = [
@@ -117,17 +120,17 @@ FULL_FLOATS_AND_INT64 = FULL_FLOATS | {torch.int64}
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
     OpInfo("nn.functional.avg_pool1d",          cases=[row.only(FLOATS_AND_INT64) for row in AVG_1D],
-           dtypes=FLOATS_AND_INT64, accuracy="accumulated"),
+           dtypes=FLOATS_AND_INT64, accuracy="accumulated", oracle=partial(average_pool, 1)),
     OpInfo("nn.functional.avg_pool2d",          cases=[row.only(FLOATS_AND_INT64) for row in AVG_2D],
-           dtypes=FLOATS_AND_INT64, accuracy="accumulated"),
+           dtypes=FLOATS_AND_INT64, accuracy="accumulated", oracle=partial(average_pool, 2)),
     OpInfo("nn.functional.avg_pool3d",          cases=[row.only(FULL_FLOATS_AND_INT64) for row in AVG_3D],
-           dtypes=FULL_FLOATS_AND_INT64, accuracy="accumulated"),
+           dtypes=FULL_FLOATS_AND_INT64, accuracy="accumulated", oracle=partial(average_pool, 3)),
     OpInfo("nn.functional.adaptive_avg_pool1d", cases=[row.only(FLOATS) for row in ADAPTIVE_1D],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=partial(adaptive_average_pool, 1)),
     OpInfo("nn.functional.adaptive_avg_pool2d", cases=[row.only(FLOATS) for row in ADAPTIVE_2D],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=partial(adaptive_average_pool, 2)),
     OpInfo("nn.functional.adaptive_avg_pool3d", cases=[row.only(FLOATS) for row in ADAPTIVE_3D],
-           dtypes=FLOATS, accuracy="accumulated"),
+           dtypes=FLOATS, accuracy="accumulated", oracle=partial(adaptive_average_pool, 3)),
     OpInfo("nn.functional.lp_pool1d",           cases=[row.only(FLOATS) for row in LP_1D],
            dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("nn.functional.lp_pool2d",           cases=[row.only(FLOATS) for row in LP_2D],

@@ -1,6 +1,6 @@
 """Max pooling: with a fixed window, adaptive and fractional; and its inverses."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import torch
 from opinfo import BOOL, FLOATS, Case, OpInfo, T
 
 from ._dtypes import REAL, TILED
+from ._sliding import adaptive_max_pool, max_pool
 
 SIGNED = REAL - BOOL - {torch.uint8}
 # Padding with zero in place of minus infinity shows only on these.
@@ -179,9 +180,19 @@ def windows(name: str, x: torch.Tensor, *args: Any, **options: Any) -> torch.Ten
     return places.long()
 
 
+ORACLES: dict[str, Callable[..., Any]] = {"max_pool": max_pool, "adaptive_max_pool": adaptive_max_pool}
+
+
 def pooling(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOATS) -> OpInfo:
-    invariants, picks_from = partial(maxima, int(name[-2])), partial(windows, name)
-    return OpInfo(f"nn.functional.{name}", cases=cases, dtypes=dtypes, invariants=invariants, picks_from=picks_from)
+    rank, oracle = int(name[-2]), ORACLES.get(name[:-2])
+    return OpInfo(
+        f"nn.functional.{name}",
+        cases=cases,
+        dtypes=dtypes,
+        invariants=partial(maxima, rank),
+        picks_from=partial(windows, name),
+        oracle=partial(oracle, rank) if oracle else None,
+    )
 
 
 # fmt: off

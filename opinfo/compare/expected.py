@@ -32,7 +32,7 @@ class Basis(Enum):
     CPU = "the CPU"
     FLOAT64 = "the same call in float64"
     TABLE = "the row's literal or the record's oracle"
-    # Second opinions, which leave the truth as it is but for the elements that they dispute.
+    # Second opinions, for the elements that they dispute.
     SECOND_ORACLE = "the record's oracle"
     DECOMPOSITION = "PyTorch's own decomposition"
 
@@ -61,7 +61,7 @@ class Expected:
 
     @property
     def is_independent(self) -> bool:
-        return self.basis is not Basis.CPU or self.truth is not self.cpu or bool(self.inputs.record.check or self.inputs.record.reference)
+        return self.truth is not self.cpu or bool(self.inputs.record.check or self.inputs.record.reference)
 
     @property
     def invariants(self) -> Function | None:

@@ -151,12 +151,15 @@ class WrongValues(Finding):
     first: tuple[Element, ...]
     cpu_agrees: bool
     platform_bound: float = field(default=0.0, kw_only=True)
+    second_opinion: str = field(default="", kw_only=True)  # who disputes the CPU's values, if someone does
 
     def describe(self) -> str:
         heading = f"{self.subject}{self.count} of {self.total} elements differ"
         if self.box:
             heading += f", all within [{', '.join(f'{start}:{end}' for start, end in self.box)}]"
         note = ["The CPU itself is wrong here: on contiguous inputs it gives the same values."] * self.cpu_agrees
+        if self.second_opinion:
+            note = [f"The expected values are those of {self.second_opinion}."]
         note += [f"That is outside the platform's own bound of {self.platform_bound:.2g}."] * bool(self.platform_bound)
         return "\n".join([heading, *(f"  {element}" for element in self.first), *note])
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from opinfo.compare.budget import Measured, Rule, finite, to_array, typical
-from opinfo.compare.expected import Expected
+from opinfo.compare.expected import Basis, Expected
 from opinfo.compare.findings import (
     Comparison,
     Element,
@@ -158,6 +158,7 @@ def _compare_leaf(
         stage=subject.stage,
         off_by=_off_by(wrong, right, actual),
         platform_bound=bound,
+        second_opinion=expected.basis.value * (expected.basis in (Basis.SECOND_ORACLE, Basis.DECOMPOSITION)),
     )
     return Comparison((finding,))
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 
 import torch
 
-from opinfo.backend import Backend
-from opinfo.compare.findings import Finding, NotRefused
+from opinfo.backend import Backend, Compiler
+from opinfo.compare.findings import Finding, NotRefused, WrongValues
+from opinfo.compare.judge import Terms, compare
 from opinfo.observation import Observation, Raised
 from opinfo.outcomes import Why
-from opinfo.reference import Reference
+from opinfo.reference import Reference, with_second_opinion
 from opinfo.sample import Absent, Sample
 
 
@@ -35,6 +36,8 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
             on_cpu = reference.on_cpu(sample).error
             if on_cpu and (on_cpu.is_refusal or on_cpu.lacks_kernel):
                 return Absent(Why.NO_REFERENCE, f"the CPU refuses this call: {on_cpu.summary}")
+    if isinstance(finding, WrongValues) and _sides_with_second_opinion(reference, sample, observed):
+        return Absent(Why.NO_REFERENCE, "it gives what a second opinion gives, and the CPU does not")
     if backend.has_data:
         return None
     if observed.error and re.search(backend.needs_data_error, observed.error.summary, re.IGNORECASE):
@@ -42,6 +45,17 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
+
+
+def _sides_with_second_opinion(reference: Reference, sample: Sample, observed: Observation) -> bool:
+    backend = reference.setting.backend
+    # A compiler is built from the decompositions, so that their faults are its own.
+    if backend.is_reference or isinstance(backend, Compiler):
+        return False
+    other = with_second_opinion(reference, sample)
+    if not other or (other.expected is sample.expected and other.gradient is sample.gradient):
+        return False
+    return not compare(other, observed, Terms.of(backend, sample.inputs.record), {}).findings
 
 
 def _refuses_mixed_dtypes(backend: Backend, sample: Sample, error: Raised) -> bool:
