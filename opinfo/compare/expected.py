@@ -121,13 +121,16 @@ class Expected:
         return [self._budget(truth, cpu) if truth.dtype in INEXACT and truth.numel() else None for truth, cpu in pairs]
 
     def _budget(self, truth: torch.Tensor, cpu: torch.Tensor) -> Budget:
+        return Budget(to_array(truth), self.rule_for(truth, cpu), cpu, self.tensors)
+
+    def rule_for(self, truth: torch.Tensor, cpu: torch.Tensor) -> Rule:
         record, case, tensors, is_summed = self.inputs.record, self.inputs.case, self.tensors, self._is_summed
         terms = int(is_summed)
         for tensor in tensors if is_summed else ():
             terms = max(terms, tensor.numel() // truth.numel(), *tensor.shape)
         precision = self._coarsest if is_summed or self.invariants or record.reference else cpu.dtype
         is_risky = case.has_other_values or case.is_varied or (self.is_gradient and precision == torch.float16)
-        rule = Rule(
+        return Rule(
             precision,
             record.ulps,
             terms,
@@ -139,7 +142,6 @@ class Expected:
             cpu_is_right=record.reference is not None,
             is_varied=case.is_varied,
         )
-        return Budget(to_array(truth), rule, cpu, tensors)
 
     @cached_property
     def may_round_inputs(self) -> bool:
