@@ -11,6 +11,7 @@ import torch
 
 from opinfo.compare.budget import Budget, Rule, to_array
 from opinfo.compare.conditioning import Conditioning
+from opinfo.compare.findings import Subject
 from opinfo.errors import BadInput, summarize
 from opinfo.operands.inputs import Inputs
 from opinfo.operands.memory import bits
@@ -54,6 +55,9 @@ class Expected:
     incoming: Sequence[torch.Tensor] | None = None
     repeats: bool = False  # whether the incoming gradients repeat along a dimension
     basis: Basis = Basis.CPU
+    # For a function of which the call is one step, what each output is. `incoming` then holds its other tensors.
+    subjects: Sequence[Subject] = ()
+    cpu_is_right: bool = False  # whether an element may be as far from the truth as the CPU's
 
     @property
     def is_gradient(self) -> bool:
@@ -135,11 +139,11 @@ class Expected:
             record.ulps,
             terms,
             repeats=self.repeats or any(operand.constant_along is not None for operand in case.operands),
-            cancels=record.cancels,
+            cancels=record.cancels or bool(self.subjects),
             may_overflow=is_risky and (is_summed or record.cancels),
             is_gradient=self.is_gradient,
             has_ties=self.has_values("ties"),
-            cpu_is_right=record.reference is not None,
+            cpu_is_right=self.cpu_is_right or record.reference is not None,
             is_varied=case.is_varied,
         )
 

@@ -54,9 +54,12 @@ def _without_particulars(message: str) -> str:
 class Subject(NamedTuple):
     role: Literal["result", "output", "invariant", "gradient"] = "result"
     number: int = 0  # for a gradient, its operand's
+    title: str = ""  # if it is no output of the operator itself
 
     def __str__(self) -> str:
         """As the start of a message."""
+        if self.title:
+            return f"{self.title}: "
         name = "gradient of operand" if self.role == "gradient" else self.role
         return "" if self.role == "result" else f"{name} {self.number}: "
 

@@ -54,6 +54,8 @@ _REMEMBERED = 32
 
 
 def subject_of(expected: Expected, output: int) -> Subject:
+    if expected.subjects:
+        return expected.subjects[output]
     if expected.is_gradient:
         return Subject("gradient", expected.inputs.differentiable[output])
     return Subject("output", output) if len(expected.cpu.leaves) > 1 else Subject()
