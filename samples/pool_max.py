@@ -39,7 +39,8 @@ MAX_2D = [
     Case("overlapping",          T(1, 5, 6, 7),        3, stride=2, padding=1),
     Case("every_argument",       T(2, 2, 7, 8),        (3, 2),
          stride=(2, 3), padding=(1, 0), dilation=(2, 3), ceil_mode=True, return_indices=True),
-    Case("dilated",              T(1, 2, 6, 7),        2, stride=1, padding=1, dilation=(2, 3)),
+    Case("dilated",              T(1, 2, 6, 7),        2, stride=1, padding=1, dilation=(2, 3))
+        .without("sizes", "batches", reason="on a narrower input a window holds only padding, and has no maximum"),
     Case("whole_plane",          T(2, 5, 3, 4),        (3, 4), return_indices=True),
     Case("ceil_indices",         T(2, 2, 6, 8),        3, stride=2, ceil_mode=True, return_indices=True),
     Case("one_channel_one_row",  T(2, 1, 1, 9),        (1, 3), stride=(1, 2), padding=(0, 1)),

@@ -138,7 +138,7 @@ class Budget:
         if self.rule.is_varied:
             # A float32 coordinate or a large matrix loses more, on any device. The CPU shows how much, if it is near.
             seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(self.on_cpu - self.truth)).max()
-            base = base + min(seen_on_cpu, NEAR * finite(np.abs(self.truth)).max())
+            base = base + min(seen_on_cpu, NEAR * finite(np.abs(self.truth)).max(initial=1))
             yield base
         for sensitivity in sensitivities():
             yield base + share * self.unit * sensitivity
