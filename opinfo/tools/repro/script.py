@@ -1,19 +1,21 @@
 """The lines of a script that build a sample's tensors and make its call."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 
-from opinfo.backend import Backend
+from opinfo.backend import Backend, torch_function_for
 from opinfo.compare.budget import to_array
 from opinfo.operands.memory import GUARD, Stored
 from opinfo.sample import Sample
 from opinfo.table import dtypes
 from opinfo.table.forms import forms_of, is_method_only
 from opinfo.tools.repro.shrink import counting
-from opinfo.tools.source import Code, Definitions, literal
+from opinfo.tools.source import Code, Definitions, NoSource, literal
 
 _INLINE = 16
 
@@ -53,6 +55,22 @@ class Script:
 
     def add(self, *lines: str) -> None:
         self.lines += lines
+
+    @contextmanager
+    def block(self, heading: str) -> Iterator[None]:
+        """Lines that are added meanwhile go under this one."""
+        start = len(self.lines)
+        yield
+        self.lines[start:] = [heading, *(f"    {line}" for line in self.lines[start:])]
+
+    def backend_call(self, method: str, *args: str) -> str:
+        """What one of the backend's methods does: by the adapter's own code, or else by torch's."""
+        if getattr(type(self.backend), method) is getattr(Backend, method):
+            which = [repr(self.device)] if torch.device(self.device).index else []
+            return f"torch.{torch_function_for(self.device, method)}({', '.join([*args, *which])})"
+        if self.backend.script is not None:
+            raise NoSource(f"the adapter's `script` does not stand in for its own {method}()")
+        return f"backend.{method}({', '.join(args)})"
 
     def tensor(self, name: str, stored: Stored) -> None:
         move = "" if stored.on_cpu or self.device == "cpu" else f".to({self.device!r})"
@@ -96,7 +114,9 @@ class Script:
         text = f"{name}({', '.join(words)})"
         if name.startswith("torch.Tensor."):
             text = f"{words[0]}.{name.removeprefix('torch.Tensor.')}({', '.join(words[1:])})"
-        passed = ", ".join(operands + (self.extras if keywords else []))
+        passed = ", ".join(operands + ([] if sample.requires_grad else self.extras))
+        if sample.around:
+            text = f"{self.definitions.expression(sample.around)}(lambda {', '.join(operands)}: {text}, {passed})"
         return f"run(lambda {passed}: {text}, [{passed}])" if self.has_run else text
 
     @property
@@ -107,7 +127,7 @@ class Script:
         """An expression for each of the result's leaves."""
         if not self.has_several or self.sample.expected is None:
             return ["result"]
-        mutated = [self.operands[index] for index in self.sample.inputs.mutated]
+        mutated = [self.operands[index] for index in self.sample.inputs.mutated if not self.sample.expected.subjects]
         count = len(self.sample.expected.cpu.leaves) - len(mutated)
         if mutated and count == 1:
             return ["result", *mutated]

@@ -25,7 +25,7 @@ class Backend:
 
 sys.modules["opinfo"] = types.SimpleNamespace(
     Backend=Backend, Compiler=Backend, Unavailable=RuntimeError, Fallback=RuntimeError,
-    **dict.fromkeys(["ALL", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS"], frozenset()),
+    **dict.fromkeys(["ALL", "AREAS", "BOOL", "COMPLEX", "FLOATS", "HALVES", "INTS"], frozenset()),
 )
 backend = runpy.run_path({path!r})[{name!r}]()
 backend.setup()
@@ -36,7 +36,8 @@ context.__enter__()"""
 def _setup_lines(backend: Backend, path: Path | None) -> str:
     if backend.script is not None:
         return backend.script
-    own = [name for name in ("setup", "context", "run") if getattr(type(backend), name) is not getattr(Backend, name)]
+    methods = ("setup", "context", "run", "get_rng_state", "memory_allocated")
+    own = [name for name in methods if getattr(type(backend), name) is not getattr(Backend, name)]
     if path is None or not own:
         return ""
     return _LOAD_ADAPTER.format(path=str(path), name=type(backend).__name__) + ("\nrun = backend.run" * ("run" in own))
