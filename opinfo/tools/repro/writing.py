@@ -33,7 +33,7 @@ context = backend.context()
 context.__enter__()"""
 
 
-def _setup_lines(backend: Backend, path: Path | None) -> str:
+def setup_lines(backend: Backend, path: Path | None) -> str:
     if backend.script is not None:
         return backend.script
     methods = ("setup", "context", "run", "get_rng_state", "memory_allocated")
@@ -47,7 +47,7 @@ def write(host: Host, candidate: Candidate, finding: Finding, adapter: Path | No
     """Runs in a worker."""
     prepared = prepare(host, candidate)
     assert prepared is not None
-    setup = _setup_lines(host.backend, adapter)
+    setup = setup_lines(host.backend, adapter)
     script = Script(prepared[2], host.backend, setup)
     write_body(script, finding)
     body = "\n".join(filter(None, [*script.definitions.lines.values(), "\n" + "\n".join(script.lines)]))
