@@ -2,8 +2,12 @@
 
 import gc
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
+
+import torch
 
 from opinfo.backend import Backend
 from opinfo.checks.base import Attempt
@@ -33,6 +37,15 @@ class Leaks(Finding):
         return f"the device's memory grows by {self.bytes_per_call} bytes a call, still after {sum(_LOOPS)} calls"
 
 
+@cache
+def _reports_memory(backend: Backend) -> bool:
+    """Not so if its function is a stub, which raises or always gives 0."""
+    with suppress(Exception), backend.context():
+        _held = torch.zeros(64).to(backend.device)
+        return bool(backend.memory_allocated())
+    return False
+
+
 class Leak(EitherPass):
     """Its sample's `detail` is the backend."""
 
@@ -43,7 +56,7 @@ class Leak(EitherPass):
         return self.passes(origin) if is_first(origin) else ()
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
-        if reference.setting.backend.memory_allocated() is None:
+        if not _reports_memory(reference.setting.backend):
             return Absent(Why.CANNOT_HOLD, "it does not report its memory")
         found = super().accepted(reference, sample)
         return found._replace(detail=reference.setting.backend) if isinstance(found, Sample) else found

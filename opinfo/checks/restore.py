@@ -31,6 +31,13 @@ class NotRestored(Finding):
         return "the same state of the generator, saved and restored, gave different values"
 
 
+def _saves_state(backend: Backend) -> bool:
+    try:
+        return backend.get_rng_state() is not None
+    except Exception:  # a stub
+        return False
+
+
 class Restore(EitherPass):
     """Its sample's `detail` is the backend. Like `checkpoint`, it saves the CPU's generator with the device's."""
 
@@ -45,7 +52,7 @@ class Restore(EitherPass):
         return self.passes(origin) if is_main(origin, self.name, 3) else ()
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
-        if reference.setting.backend.get_rng_state() is None:
+        if not _saves_state(reference.setting.backend):
             return Absent(Why.CANNOT_HOLD, "it cannot save its generator's state")
         found = super().accepted(reference, sample)
         return found._replace(detail=reference.setting.backend) if isinstance(found, Sample) else found
