@@ -52,7 +52,8 @@ class InPlace(Check):
             is_main = call.is_plain or (call.layout == "transposed" and call.laid_out is None)
             is_wanted = is_main or inputs.case.id.derivation
             return must_raise(sample, found, bool(owed)) if is_wanted else Absent.since_cpu_raises(found)
-        if owed or call.layout in EXPANDED:  # where the CPU lets a stride of 0 through, the result is undefined
+        # Where the CPU lets a stride of 0 through, the result is undefined.
+        if owed or call.layout in EXPANDED or 0 in (inputs.case.operands[0].strides or ()):
             return must_raise(sample, reference.on_cpu(sample).error or owed, bool(owed))
         assert sample.expected
         result = sample.expected.cpu if found is None or isinstance(found, Raised) else found
