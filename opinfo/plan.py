@@ -13,6 +13,7 @@ from opinfo.table.records import Case, OpInfo
 # What `without` can name.
 OMITTABLE = {
     "layouts",
+    "second_opinion",
     *(check.name for check in CHECKS.values() if check.is_optional),
     *(name for derivation in DERIVATIONS for name in (derivation.name, *derivation.parts)),
 }
