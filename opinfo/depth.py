@@ -26,6 +26,7 @@ class Depths:
     def __init__(self, record: OpInfo, groups: Sequence[Group], dtype: torch.dtype) -> None:
         self._groups, self._row, self._dtype = groups, groups[0].case, name_of(dtype)
         self._is_lead = is_lead(record, self._row, dtype)
+        self._is_main = self._is_lead and self._row.is_exhaustive
         self._seed = zlib.crc32(f"{record.id} {self._dtype}".encode())
 
     def _wins(self, name: str, odds: int) -> bool:
@@ -36,43 +37,44 @@ class Depths:
         return ((call, ids.join(group.case.name, call.text)) for call in group.calls)
 
     def default(self) -> set[str]:
-        """Every case, and the calls that reach kernels of their own. Of the many that pair a layout with a dtype, a
-        kind of values or another form of the call, a share."""
+        """Each row in each dtype, with the calls that reach kernels of their own. Of the many samples that pair a
+        layout with a dtype, a kind of values or another form of the call, a share."""
         chosen = set()
-        is_main = self._row.is_exhaustive and self._is_lead
         for group in self._groups:
-            is_row = not group.case.id.derivation
-            odds = 1 if is_main and is_row else 2 if is_row or is_main else 4
+            case, is_row = group.case, not group.case.id.derivation
+            # Its reference is most of what a derived case costs.
+            if case is not self._row and not (self._is_lead or self._row.is_exhaustive or self._wins(case.name, 2)):
+                continue
+            odds = (1 if is_row else 2) if self._is_main else (2 if is_row and self._is_lead else 4)
             for call, name in self._samples(group):
-                if call is group.calls[0] or self._is_basic(group.case, call) or self._wins(name, odds):
+                if call is group.calls[0] or self._is_basic(group, call) or self._wins(name, odds):
                     chosen.add(name)
         return chosen
 
-    def _is_basic(self, case: Case, call: Call) -> bool:
-        if case.is_varied or CHECKS[call.check].area or (call.is_plain and call.name == "backward"):
+    def _is_basic(self, group: Group, call: Call) -> bool:
+        if CHECKS[call.check].area or (group.case.is_varied and (self._is_main or group.is_long)):
             return True
+        if call.is_plain and call.name == "backward":
+            return self._row.is_exhaustive or self._wins(f"{group.case.name} backward", 2 - self._is_lead)
         is_kernels_own = call.check == "function" or (call.is_plain and call.check == "inplace")
-        return self._is_lead and not case.id.derivation and is_kernels_own and call.laid_out is None
+        return self._is_lead and not group.case.id.derivation and is_kernels_own and call.laid_out is None
 
     def quick(self) -> set[str]:
         """Each row's plain call and a few more. The exhaustive row shows each layout, check and kind of values once."""
-        is_main = self._row.is_exhaustive and self._is_lead
         default, seen, chosen = self.default(), set[str](), set[str]()
         for group in self._groups:
             case = group.case
-            takes_case = case is self._row or self._wins(case.name, (4 if is_main else 24) * (1 + group.is_long))
+            takes_case = case is self._row or self._wins(case.name, (6 if self._is_main else 32) * (1 + group.is_long))
+            odds = 2 if case.is_varied else 16 if self._is_lead else 64
             for call, name in self._samples(group):
                 if name not in default:
                     continue
-                shows = {call.layout, call.name, case.id.derivation * case.has_other_values} - seen
-                is_new = bool(shows) and (is_main or (self._is_lead and call.layout == "channels_last"))
-                if is_new or (takes_case and (call is group.calls[0] or self._wins(name, self._quick_odds(case)))):
+                shows = {call.layout, call.check, case.id.derivation * case.has_other_values} - seen
+                is_new = bool(shows) and (self._is_main or (self._is_lead and call.layout == "channels_last"))
+                if is_new or (takes_case and (call is group.calls[0] or self._wins(name, odds))):
                     chosen.add(name)
                     seen |= shows
         return chosen
-
-    def _quick_odds(self, case: Case) -> int:
-        return 2 if case.is_varied else 12 if self._is_lead else 48
 
     def smaller(self, is_possible: Callable[[Case, Call], bool]) -> set[str]:
         """The plain call and its backward on every kind of values; for every other row, one more sample."""
