@@ -122,7 +122,8 @@ RECORDS = [
            accuracy="accumulated", oracle=_losses.cross_entropy),
     OpInfo("nn.functional.linear_cross_entropy",   cases=LINEAR_CROSS_ENTROPY, dtypes=FLOATS, accuracy="accumulated"),
     OpInfo("nn.functional.multi_margin_loss",      cases=MULTI_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated"),
-    OpInfo("nn.functional.multilabel_margin_loss", cases=MULTILABEL_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated"),
+    OpInfo("nn.functional.multilabel_margin_loss", cases=MULTILABEL_MARGIN, dtypes=FULL_FLOATS, accuracy="accumulated",
+           without={"second_opinion": "its decomposition counts the labels after the first -1 too"}),
     OpInfo("nn.functional.ctc_loss",               cases=CTC, dtypes=FULL_FLOATS, accuracy="accumulated",
            oracle=_losses.ctc, defined=labels_exist),
 ]
