@@ -60,7 +60,8 @@ class Depths:
         return self._is_lead and not group.case.id.derivation and is_kernels_own and call.laid_out is None
 
     def quick(self) -> set[str]:
-        """Each row's plain call and a few more. The exhaustive row shows each layout, check and kind of values once."""
+        """Each row's plain call and a few more. The exhaustive row shows each layout, check and kind of values once,
+        and since it may have too few dimensions for channels_last, each row shows that."""
         default, seen, chosen = self.default(), set[str](), set[str]()
         for group in self._groups:
             case = group.case
@@ -70,7 +71,7 @@ class Depths:
                 if name not in default:
                     continue
                 shows = {call.layout, call.check, case.id.derivation * case.has_other_values} - seen
-                is_new = bool(shows) and (self._is_main or (self._is_lead and call.layout == "channels_last"))
+                is_new = bool(shows) and (self._is_main or (self._is_lead and call.layout.startswith("channels_last")))
                 if is_new or (takes_case and (call is group.calls[0] or self._wins(name, odds))):
                     chosen.add(name)
                     seen |= shows

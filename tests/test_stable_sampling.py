@@ -9,11 +9,11 @@ from helpers import verdicts
 from opinfo import checks, derive, ids
 from opinfo.checks import function, inplace, menu, out
 from opinfo.checks.base import Check
+from opinfo.depth import Depths
 from opinfo.derive.base import Derivation, Group, Keep
 from opinfo.operands import layouts
 from opinfo.plan import names_in, plan
 from opinfo.table import catalogue, dtypes
-from opinfo.worker.smaller_set import smaller_set
 
 
 class NoGrad(Check):
@@ -62,16 +62,18 @@ def fresh_menus():
 
 
 def samples():
-    """All and the smaller set, for 600 rows of the catalogue."""
+    """All, the default and the smaller set, for 600 rows of the catalogue."""
     menu.menu_for.cache_clear()
-    chance, every, few = random.Random(0), set(), set()
+    chance, every, usual, few = random.Random(0), set(), set(), set()
     for table in chance.choices(list(catalogue.load().values()), k=600):
         record, row = table.record, chance.choice(table.record.cases)
         for dtype in chance.sample(sorted(row.dtypes, key=str), 1):
             groups = plan(record, row, dtype)
             every |= {(record.id, dtype, name) for name in names_in(groups)}
-            few |= {(record.id, dtype, name) for name in smaller_set(groups, lambda *_: True, dtypes.name_of(dtype))}
-    return every, few
+            depths = Depths(record, groups, dtype)
+            usual |= {(record.id, dtype, name) for name in depths.default()}
+            few |= {(record.id, dtype, name) for name in depths.smaller(lambda *_: True)}
+    return every, usual, few
 
 
 @pytest.mark.parametrize(
