@@ -149,12 +149,15 @@ def zero_each(tensors: list[torch.Tensor]) -> None:
         tensor.zero_()
 
 
+ORDERS = {"arguments": "the power of a tiny or huge order leaves no digits to take the root of"}
+
 # fmt: off
 OTHERS = [
     OpInfo("_foreach_norm",   cases=NORMS + NORM, dtypes=INEXACT, accuracy="accumulated",
-           **like(torch.linalg.vector_norm, has_in_place=False)),
+           **like(torch.linalg.vector_norm, has_in_place=False, **ORDERS)),
     OpInfo("_foreach_powsum", cases=NORMS,        dtypes=INEXACT, accuracy="accumulated",
-           **like(sum_of_powers, has_in_place=False, backward="it has no derivative", mixed="it takes no integers")),
+           **like(sum_of_powers, has_in_place=False, backward="it has no derivative", mixed="it takes no integers",
+                  **ORDERS)),
     OpInfo("_foreach_max",    cases=MAX,          dtypes=REAL | {torch.int64}, **like(torch.max, has_in_place=False)),
     # With an oracle in place of a reference, the results are also held to share no memory.
     OpInfo("_foreach_clone",  cases=CLONE,        dtypes=LISTED, area="foreach", checks_strides=True,

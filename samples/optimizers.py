@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opinfo import FLOATS, Case, OpInfo, T
+from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._lists import SINGLE
 from ._parameters import ONE, TWO, grad, weight
@@ -28,8 +28,8 @@ ZEROS = [weight(3)], [T(3, 3, values=[0, 1, 0], grad=False)]
 EIGHT_STEPS = [weight(19)], [grad(19, steps=8)]
 MATRICES = [weight(4, 6), weight(6, 3, layout="transposed")], [grad(4, 6), grad(6, 3)]
 
-# Float32 holds these exactly, so a kernel may take them in it. Bfloat16 would round the second beta to 1.
-DECAY, BETAS = 2**-4, (0.875, 1 - 2**-10)
+# A kernel may compute in float32, which holds these exactly. Of 1 - 0.999 it keeps only four digits.
+DECAY, BETAS = 2**-4, (0.875, 1 - 2**-6)
 RATE = T(values=2**-3, dtype=SINGLE, grad=False)
 
 # fmt: off
@@ -64,6 +64,8 @@ SGD = [
 ]
 ADAMW = [
     *given([*WITH_FUSED_FORM, CAPTURABLE], betas=BETAS, weight_decay=DECAY),
+    # Rounded to bfloat16, the second beta would be 1.
+    Case("defaults",         *TWO).only(HALVES),
     Case("no_decay",         *ZEROS,       betas=BETAS, weight_decay=0),
     Case("amsgrad",          *EIGHT_STEPS, betas=(0.75, 0.5), amsgrad=True).only(SINGLE, torch.float64),
     Case("eps",              *ONE,         betas=BETAS, eps=0.5),
@@ -204,6 +206,6 @@ RECORDS = [
     *forms("NAdam",     NADAM,   dtypes=FLOATS - {torch.float64}),
     OpInfo("optim.LBFGS", cases=once(LBFGS), dtypes={SINGLE, torch.float64}, op=closure_steps, **FIELDS),
     # It multiplies in bfloat16 whatever the dtype, and an epsilon of that is 2^16 of float32's.
-    OpInfo("optim.Muon",  cases=once(MUON),  dtypes={SINGLE}, op=partial(steps, "Muon"), **FIELDS | {"ulps": 2**14}),
+    OpInfo("optim.Muon",  cases=once(MUON),  dtypes={SINGLE}, op=partial(steps, "Muon"), **FIELDS | {"ulps": 2**16}),
 ]
 # fmt: on

@@ -58,23 +58,27 @@ def host(*shape: int, **options: Any) -> T:
     return T(*shape, on_cpu=True, **options)
 
 
+def three(*shape: int, **options: Any) -> list[T]:
+    return [T(*shape, **options) for _ in range(3)]
+
+
 def once(rows: list[Case]) -> list[Case]:
     return [row.only(TILED).once() for row in rows]
 
 
 # fmt: off
 UPLOADS = once([
-    Case("small",              host(19),                         DEVICE),
-    Case("transposed",         host(5, 7, layout="transposed"),  DEVICE),
-    Case("cast",               host(19, low=0, high=100),        DEVICE, dtype=torch.float16),
-    Case("megabyte",           host(2**18 + 1),                  DEVICE).only(SINGLE),
-    Case("pinned",             host(2**16 + 1),                  DEVICE, pins=True).only(SINGLE),
+    Case("small",              three(19, on_cpu=True),                        DEVICE),
+    Case("transposed",         three(5, 7, on_cpu=True, layout="transposed"), DEVICE),
+    Case("cast",               three(19, on_cpu=True, low=0, high=100),       DEVICE, dtype=torch.float16),
+    Case("megabyte",           three(2**18 + 1, on_cpu=True),                 DEVICE).only(SINGLE),
+    Case("pinned",             three(2**16 + 1, on_cpu=True),                 DEVICE, pins=True).only(SINGLE),
 ])
 DOWNLOADS = [row.returns_on_cpu() for row in once([
-    Case("small",              T(19)),
-    Case("transposed",         T(5, 7, layout="transposed")),
-    Case("cast",               T(19, low=0, high=100), dtype=torch.float16),
-    Case("megabyte",           T(2**18 + 1)).only(SINGLE),
+    Case("small",              three(19)),
+    Case("transposed",         three(5, 7, layout="transposed")),
+    Case("cast",               three(19, low=0, high=100), dtype=torch.float16),
+    Case("megabyte",           three(2**18 + 1)).only(SINGLE),
 ])]
 SAVED = [
     Case("matrix",             T(3, 5)).once(),
@@ -95,20 +99,20 @@ SHARED = once([Case("matrix", T(4, 5))])
 # fmt: on
 
 
-def upload(x: Tensor, device: str, pins: bool = False, **options: Any) -> list[Tensor]:
-    """Each source is freed at once, and the next one takes its memory."""
-    pin = Tensor.pin_memory if pins else Tensor.clone
-    return [pin(x.roll(shift)).to(device, non_blocking=True, **options) for shift in range(3)]
+def upload(sources: list[Tensor], device: str, pins: bool = False, **options: Any) -> list[Tensor]:
+    """Each copy is made from a temporary, whose memory the next one takes."""
+    temporary = Tensor.pin_memory if pins else Tensor.clone
+    return [temporary(each).to(device, non_blocking=True, copy=True, **options) for each in sources]
 
 
-def download(x: Tensor, **options: Any) -> list[Tensor]:
-    arriving = [x.roll(shift).to("cpu", non_blocking=True, **options) for shift in range(3)]
-    x.cpu()  # a copy that blocks waits for all before it, on any device
+def download(sources: list[Tensor], **options: Any) -> list[Tensor]:
+    arriving = [each.clone().to("cpu", non_blocking=True, copy=True, **options) for each in sources]
+    sources[0].cpu()  # a copy that blocks waits for all before it, on any device
     return [each.clone() for each in arriving]
 
 
-def rolled(x: Tensor, *_: Any, dtype: torch.dtype | None = None, **__: Any) -> list[Tensor]:
-    return [x.roll(shift).to(dtype or x.dtype) for shift in range(3)]
+def arrived(sources: list[Tensor], *_: Any, dtype: torch.dtype | None = None, **__: Any) -> list[Tensor]:
+    return [each.to(dtype or each.dtype) for each in sources]
 
 
 def reloaded(saved: Any, device: str | None = None) -> Any:
@@ -118,17 +122,18 @@ def reloaded(saved: Any, device: str | None = None) -> Any:
     return torch.load(file, map_location=device)
 
 
-def written_through_a_view(duplicate: Any, x: Tensor) -> Tensor:
+def written_through_a_view(duplicate: Any, x: Tensor) -> Any:
     """Tensors that share memory still do afterwards, as tied weights must."""
     whole, row = duplicate([x, x[1]])
     row.zero_()
-    return torch.as_tensor(whole)
+    return whole
 
 
 def without_second_row(x: Any) -> Any:
     return np.where(np.arange(len(x))[:, None] == 1, 0, x)
 
 
+NO_PINNING = "Cannot access accelerator|no pinned memory allocator|no NVIDIA driver|aten::_pin_memory"
 FIELDS: dict[str, Any] = {"area": "transfers", "signed_zeros": True}
 
 # fmt: off
@@ -137,10 +142,10 @@ RECORDS = [
            **FIELDS),
     OpInfo("copy_", variant="to_host",   cases=[directed(row, True) for row in BETWEEN_VIEWS],  oracle=numpy_copy,
            **FIELDS),
-    OpInfo("to", variant="non_blocking_to_device", cases=UPLOADS,   dtypes=TILED, op=upload,   reference=rolled,
+    OpInfo("to", variant="non_blocking_to_device", cases=UPLOADS,   dtypes=TILED, op=upload,   reference=arrived,
            **FIELDS,
-           may_lack="(?i)pin(ned)?.memory|no NVIDIA driver|accelerator"),
-    OpInfo("to", variant="non_blocking_to_host",   cases=DOWNLOADS, dtypes=TILED, op=download, reference=rolled,
+           may_lack=NO_PINNING),
+    OpInfo("to", variant="non_blocking_to_host",   cases=DOWNLOADS, dtypes=TILED, op=download, reference=arrived,
            **FIELDS),
     OpInfo("load",                       cases=SAVED + MAPPED, op=reloaded, oracle=lambda x, device=None: x, **FIELDS),
     OpInfo("load", variant="shared",     cases=SHARED, dtypes=TILED, op=partial(written_through_a_view, reloaded),
