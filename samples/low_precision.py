@@ -147,14 +147,14 @@ INT4_WEIGHT = [row.only(BRAIN) for row in once([
     Case("prompt",         T(33, 256), int4(96, 256),  128, groups(2, 96),  tiles=8),
     Case("groups_of_256",  T(2, 512),  int4(32, 512),  256, groups(2, 32),  tiles=8),
 ])]
-# `offs` says where each expert's part of a matrix ends.
-GROUPED_MM = once([
+# `offs` says where each expert's part of a matrix ends. PyTorch promises bfloat16 alone.
+GROUPED_MM = [row.only(BRAIN) for row in once([
     Case("tokens",         T(24, 16),    T(3, 16, 8),                      offs=ends(5, 6, 24)),
     Case("idle_experts",   T(19, 32),    T(4, 32, 16, layout="transposed"), offs=ends(0, 11, 11, 19)),
     Case("weight_gradient", T(16, 40, layout="transposed"), T(40, 8),      offs=ends(8, 8, 40)),
     Case("columns",        T(2, 8, 16),  T(16, 24, layout="transposed"),   offs=ends(16, 24)),
     Case("batch",          T(3, 8, 16),  T(3, 16, 24, layout="transposed")),
-])
+])]
 # fmt: on
 
 
@@ -263,6 +263,6 @@ RECORDS = [
     OpInfo("_weight_int8pack_mm",         cases=INT8_WEIGHT, reference=dequantised_int8, **PRODUCT),
     OpInfo("_weight_int4pack_mm",         cases=INT4_WEIGHT, op=int4_mm, reference=dequantised_int4,
            **PRODUCT | {"dtypes": {BRAIN}}),
-    OpInfo("_grouped_mm",                 cases=GROUPED_MM,  oracle=numpy_grouped_mm, **PRODUCT),
+    OpInfo("_grouped_mm",                 cases=GROUPED_MM,  oracle=numpy_grouped_mm, **PRODUCT | {"dtypes": {BRAIN}}),
 ]
 # fmt: on
