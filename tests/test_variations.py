@@ -151,8 +151,8 @@ def test_an_entry_is_not_stale_while_its_fault_shows_at_a_greater_depth(folder):
     entry = '[[xfail]]\nop = "neg.short"\noutcome = "mismatch"\nreason = "Known."'
     chosen = {"samples": folder.write("table.py", TABLE), "ops": "neg.short", "dtypes": "float64"}
     chosen["expect"] = folder.write("known.toml", entry)
-    # The default has no strided operand with NaN in this dtype.
-    rare = "tensors[0].stride() == (2,) and tensors[0].isnan().sum() == 1 and not tensors[0].isinf().any()"
+    # Only `row+wide/offset/function` has this, and the default leaves it out.
+    rare = "tensors[0].storage_offset() and tensors[0].abs().max() > 1e9"
     faulty = folder.write("faulty.py", neg_backend("return function(*tensors) + 1", rare))
     healthy = folder.write("healthy.py", neg_backend("pass", "False"))
     assert verdicts(backends=faulty, **chosen, all_samples=True)[0].status == "xfailed"

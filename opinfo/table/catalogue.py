@@ -41,6 +41,8 @@ class Table:
 
     @property
     def provenance(self) -> Provenance:
+        if self.is_bundled and self.record.area and self.record.variant:
+            return Provenance.EXTRA  # an entry for the operator was written for its ordinary rows
         return Provenance.BUNDLED if self.is_bundled else Provenance.EXTRA if self.is_extra else Provenance.OWN
 
     @cached_property
