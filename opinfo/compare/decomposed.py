@@ -1,5 +1,6 @@
 """Make a call through PyTorch's own decompositions, which are written in Python and apart from the CPU's kernels."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -10,6 +11,8 @@ from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from opinfo.result import Result
+
+_PLUMBING = re.compile(r"new_\w+|\w+_like|clone|copy|_to_copy|_unsafe_view|_local_scalar_dense|fill|zero")
 
 
 class _NoDecomposition(Exception):
@@ -25,18 +28,10 @@ def _name(kernel: OpOverload) -> str:
 @cache
 def _only_moves_data(kernel: OpOverload) -> bool:
     """Views, copies and new tensors, which are no operator's real work."""
-    returns, name = kernel._schema.returns, _name(kernel)
-    is_view = any(each.alias_info and not each.alias_info.is_write for each in returns)
-    is_new = (
-        name.startswith("new_")
-        or name.endswith("_like")
-        or not any("Tensor" in str(each.type) for each in kernel._schema.arguments)
-    )
-    return (
-        is_view
-        or is_new
-        or name.strip("_") in ("clone", "copy", "to_copy", "unsafe_view", "local_scalar_dense", "fill", "zero")
-    )
+    schema = kernel._schema
+    is_view = any(each.alias_info and not each.alias_info.is_write for each in schema.returns)
+    takes_tensor = any("Tensor" in str(each.type) for each in schema.arguments)
+    return is_view or not takes_tensor or bool(_PLUMBING.fullmatch(_name(kernel)))
 
 
 @cache
