@@ -116,6 +116,8 @@ def _changes(origin: Origin) -> Iterator[tuple[str, dict[Key, Any], tuple[int, i
             twins = type(value)(dim + rank if dim < 0 else dim - rank for dim in value)
             yield f"{name}={','.join(map(str, twins))}", {key: twins}, _TWIN_ODDS
     for word, number in _NUMBERS.items():
+        if word == "huge" and origin.dtype == torch.float16 and origin.record.accuracy == "accumulated":
+            continue  # which partial sums overflow depends on their order
         yield from ((f"{name}={word}", {key: number}, _NUMBER_ODDS) for name, key in numbers.items())
         for pair in combinations(list(numbers)[:3], 2):
             yield f"{','.join(pair)}={word}", {numbers[name]: number for name in pair}, _PAIR_ODDS

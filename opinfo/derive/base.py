@@ -127,7 +127,8 @@ class Origin:
         case = self.row.derive(self.row.operands, name, operand).replace(is_varied=True)
         chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (size < 2**20)]
         chosen += self.rotation.spaced(*self.menu.for_derived_cases, 1, case.name)[:1] * (0 < size < LONG)
-        chosen += self._calls_for_long_operands if LONG < size < 2**20 and self.rotation.wins(name, 2) else []
+        if LONG < size < 2**20 and self.is_lead and self.rotation.wins(name, 2):
+            chosen += self._calls_for_long_operands
 
         def named() -> Case | None:
             found = complete()
