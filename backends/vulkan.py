@@ -12,7 +12,7 @@ class Vulkan(Backend):
     by_default = True
     # As Vulkan's specification allows. It gives the bound between -pi and pi, and none beyond.
     flushes_subnormals = True
-    absolute_errors = MappingProxyType({"sin": 2**-11, "cos": 2**-11})
+    absolute_errors = MappingProxyType(dict.fromkeys(["sin", "cos", "_foreach_sin", "_foreach_cos"], 2**-11))
     # Compiling one shader for the first time can take half a minute.
     timeout = 180
     script = 'import os\nos.environ["TORCHVULKAN_STRICT"] = "1"\nimport torchvulkan'
