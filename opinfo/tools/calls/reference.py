@@ -20,13 +20,17 @@ from opinfo.compare.findings import Comparison, Finding, Subject, WrongValues
 from opinfo.execute import significant_strides
 from opinfo.observation import Observation, Snapshot
 from opinfo.operands.inputs import Built, Inputs
-from opinfo.operands.memory import Source, Stored, bits
+from opinfo.operands.memory import Source, Stored
 from opinfo.result import Result, result_of, with_mutated
 from opinfo.sample import Sample
 from opinfo.table.dtypes import INEXACT
 from opinfo.table.records import Case
 from opinfo.tools.calls.kernels import KernelCall, tensors_in
 from opinfo.tools.calls.mirror import Mirror
+from opinfo.tools.calls.screening import have_same_bits, is_as_close_as_the_cpu
+
+# From this many elements, it pays to try a cheap comparison first.
+_LARGE = 2**15
 
 
 class _Given(Stored):
@@ -81,31 +85,42 @@ class CallReference:
         return self._call.is_undefined(*self._inputs.bind(self._inputs.tensors, "cpu"))
 
     @cached_property
-    def _expected(self) -> Expected:
+    def _plain(self) -> Expected:
+        """With the CPU's result for the truth."""
         call, inputs, cpu = self._call, self._inputs, self.result
         if self._backend.is_reference and not call.reads_storage and not call.is_view:
             # With the same strides it would be compared with itself.
-            cpu = self._evaluate(
-                [tensor.clone(memory_format=torch.contiguous_format) for tensor in inputs.tensors], False
-            )
+            cpu = self._evaluate([each.clone(memory_format=torch.contiguous_format) for each in inputs.tensors], False)
         if call.is_backward:
             inputs.differentiable = list(range(len(cpu.leaves)))
-            return expected_of(inputs, self._evaluate, cpu, incoming=())
-        repeats = any(
-            not stride and size > 1 for t in inputs.tensors for size, stride in zip(t.shape, t.stride(), strict=True)
+            return Expected(inputs, self._evaluate, cpu, cpu, incoming=())
+        return Expected(inputs, self._evaluate, cpu, cpu, repeats=any(map(_repeats, inputs.tensors)))
+
+    @cached_property
+    def _expected(self) -> Expected:
+        plain = self._plain
+        return expected_of(plain.inputs, plain.evaluate, plain.cpu, plain.incoming, repeats=plain.repeats)
+
+    def _agrees_with_cpu(self, actual: Result) -> bool:
+        cpu = self.result
+        if self._backend.is_reference or actual.structure != cpu.structure:
+            return False
+        is_large = max((each.numel() for each in (*self.operands, *cpu.leaves)), default=0) >= _LARGE
+        return all(
+            (got.shape, got.dtype) == (right.shape, right.dtype)
+            and (have_same_bits(got, right) or (is_large and is_as_close_as_the_cpu(got, right, self._plain)))
+            for got, right in zip(actual.leaves, cpu.leaves, strict=True)
         )
-        return expected_of(inputs, self._evaluate, cpu, repeats=repeats)
 
     def compare(self, actual: Result, with_values: bool) -> Comparison:
         """`actual` is on the CPU, with the strides that it has on the device."""
         backend, record, cpu = self._backend, self._inputs.record, self.result
         terms = judge.Terms.of(backend, record)
-        leaves = tuple(map(Snapshot.of, actual.leaves))
-        is_same = not backend.is_reference and [leaf.bits for leaf in leaves] == list(map(bits, cpu.leaves))
-        if with_values and not is_same:
-            expected = self._expected
+        if "Tensor" not in cpu.structure or (with_values and backend.has_data and not self._agrees_with_cpu(actual)):
+            expected, leaves = self._expected, tuple(map(Snapshot.of, actual.leaves))
         else:
-            expected, terms = Expected(self._inputs, self._evaluate, cpu, cpu), terms._replace(has_data=False)
+            expected, terms = self._plain, terms._replace(has_data=False)
+            leaves = tuple(Snapshot(each.shape, each.dtype, each.layout, None) for each in actual.leaves)
         strides = tuple(map(significant_strides, cpu.leaves)) if record.checks_strides and backend.has_views else None
         plain = ids.call("contiguous", "function")
         sample = Sample("", plain, CHECKS[plain.check], self._inputs, self._call.overload, [], (), expected, None)
@@ -132,6 +147,10 @@ class CallReference:
                 Off(*(float(np.nan_to_num(e.max(), nan=inf, posinf=inf)) for e in (relative, error)), leaf.dtype)
             )
         return max(found, key=lambda each: each.relative, default=None)
+
+
+def _repeats(tensor: Tensor) -> bool:
+    return any(size > 1 and not stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
 
 
 def _of_output(finding: Finding, outputs: int) -> Finding:

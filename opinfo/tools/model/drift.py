@@ -9,6 +9,7 @@ from torch import Tensor
 
 from opinfo.outcomes import NEAR
 from opinfo.table import dtypes
+from opinfo.tools.calls.screening import CHUNK
 
 # How many times the CPU's own error shows that something more than rounding is at work, and that much more is.
 _FELT, _GROSS = 10, 100
@@ -62,14 +63,22 @@ def _dense(tensor: Tensor) -> Tensor:
     return torch.nested.to_padded_tensor(tensor, 0) if tensor.is_nested else tensor.to_dense()
 
 
+def _chunks(tensor: Tensor) -> Iterator[Tensor]:
+    return (each.to(dtypes.widest(tensor.dtype)) for each in tensor.reshape(-1).split(CHUNK))
+
+
+def _squares(chunk: Tensor) -> float:
+    return float(torch.vdot(chunk, chunk).real)
+
+
 def _size(tensor: Tensor) -> float:
-    """The root mean square of the finite elements."""
-    if tensor.dtype not in dtypes.INEXACT or not tensor.numel():
+    """The root mean square, with zero for what is not finite."""
+    if tensor.dtype not in dtypes.INEXACT:
         return 0.0
-    norm = torch.linalg.vector_norm(tensor, dtype=dtypes.widest(tensor.dtype)).item()
-    if not math.isfinite(norm) and not (is_finite := tensor.isfinite()).all():
-        return _size(tensor[is_finite])
-    return float(norm / math.sqrt(tensor.numel()))
+    total = 0.0
+    for chunk in _chunks(tensor):
+        total += squares if math.isfinite(squares := _squares(chunk)) else _squares(chunk[chunk.isfinite()])
+    return math.sqrt(total / max(tensor.numel(), 1))
 
 
 def _error(actual: Tensor, right: Tensor, size: float) -> float:
@@ -77,11 +86,11 @@ def _error(actual: Tensor, right: Tensor, size: float) -> float:
         return math.inf
     if right.dtype not in dtypes.INEXACT:
         return (actual != right).sum().item() / max(right.numel(), 1)
-    difference = (actual - right).abs_() if not right.is_complex() else (actual - right).abs()
-    if not math.isfinite(difference.sum().item()):
-        rounded = right.to(actual.dtype)
-        difference[(actual == rounded) | (actual.isnan() & rounded.isnan())] = 0
-        if not difference.isfinite().all():
-            return math.inf
-    error = _size(difference)
+    total = 0.0
+    for got, wanted in zip(_chunks(actual), _chunks(right), strict=True):
+        if not math.isfinite(squares := _squares(got - wanted)):
+            is_same = (got == wanted.to(actual.dtype)) | (got.isnan() & wanted.isnan())
+            squares = _squares((got - wanted)[~is_same])
+        total += squares if math.isfinite(squares) else math.inf
+    error = math.sqrt(total / max(right.numel(), 1))
     return error / size if size else math.inf if error > rounding_level(actual.dtype) else 0.0
