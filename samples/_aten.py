@@ -34,6 +34,8 @@ PRIVATE_OUTPUTS = {
     "_batch_norm_with_update": [3],
     "_batch_norm_no_update": [3],
     "mkldnn_rnn_layer": [3],
+    "_thnn_fused_lstm_cell": [2],
+    "_thnn_fused_gru_cell": [1],
     "_linalg_det": [1, 2],
     "_linalg_slogdet": [2, 3],
     "_linalg_solve_ex": [1, 2],
@@ -43,6 +45,8 @@ PRIVATE_OUTPUTS = {
 READ_PRIVATE_OUTPUTS = {
     "log_sigmoid_backward",
     "_ctc_loss_backward",
+    "_thnn_fused_lstm_cell_backward_impl",
+    "_thnn_fused_gru_cell_backward",
     "_embedding_bag_backward",
     "_embedding_bag_dense_backward",
     "_embedding_bag_per_sample_weights_backward",
@@ -80,4 +84,49 @@ IS_UNDEFINED = {
     "_index_put_impl": _writes_twice,
     "index_copy": _repeats_an_index,
     "scatter": lambda arguments: "src" in arguments and _repeats_an_index(arguments),
+}
+
+
+def _biased(gates: Any, bias: Any) -> Any:
+    return gates if bias is None else gates + bias
+
+
+def _lstm_cell(input_gates: Any, hidden_gates: Any, cx: Any, input_bias: Any = None, hidden_bias: Any = None) -> Any:
+    i, f, g, o = (_biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)).chunk(4, 1)
+    i, f, g, o = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()
+    cy = f * cx + i * g
+    return o * cy.tanh(), cy, torch.cat([i, f, g, o], 1)
+
+
+def _lstm_cell_backward(grad_hy: Any, grad_cy: Any, cx: Any, cy: Any, workspace: Any, has_bias: bool) -> Any:
+    i, f, g, o = workspace.chunk(4, 1)
+    grad_hy = torch.zeros_like(cy) if grad_hy is None else grad_hy
+    grad_c = _biased(grad_hy * o * (1 - cy.tanh() ** 2), grad_cy)
+    parts = grad_c * g * i * (1 - i), grad_c * cx * f * (1 - f), grad_c * i * (1 - g * g)
+    gates = torch.cat([*parts, grad_hy * cy.tanh() * o * (1 - o)], 1)
+    return gates, grad_c * f, gates.sum(0) if has_bias else None
+
+
+def _gru_cell(input_gates: Any, hidden_gates: Any, hx: Any, input_bias: Any = None, hidden_bias: Any = None) -> Any:
+    ir, iz, new = _biased(input_gates, input_bias).chunk(3, 1)
+    hr, hz, hn = _biased(hidden_gates, hidden_bias).chunk(3, 1)
+    r, z = (ir + hr).sigmoid(), (iz + hz).sigmoid()
+    n = (new + r * hn).tanh()
+    return n + z * (hx - n), torch.cat([r, z, n, hx, hn], 1)
+
+
+def _gru_cell_backward(grad_hy: Any, workspace: Any, has_bias: bool) -> Any:
+    r, z, n, hx, hn = workspace.chunk(5, 1)
+    grad_n = grad_hy * (1 - z) * (1 - n * n)
+    shared = grad_n * hn * r * (1 - r), grad_hy * (hx - n) * z * (1 - z)
+    gates = torch.cat([*shared, grad_n], 1), torch.cat([*shared, grad_n * r], 1)
+    return *gates, grad_hy * z, *(each.sum(0) if has_bias else None for each in gates)
+
+
+# Kernels that torch asks of other devices, and that the CPU lacks.
+ON_THE_CPU = {
+    "_thnn_fused_lstm_cell": _lstm_cell,
+    "_thnn_fused_lstm_cell_backward_impl": _lstm_cell_backward,
+    "_thnn_fused_gru_cell": _gru_cell,
+    "_thnn_fused_gru_cell_backward": _gru_cell_backward,
 }

@@ -1,5 +1,8 @@
 """`opinfo new` and `opinfo.capture()` write tables that run as they are."""
 
+import re
+from collections import OrderedDict
+
 import pytest
 import torch
 from helpers import ROOT, neg_backend, verdicts
@@ -53,17 +56,28 @@ def test_resnet_and_gpt2_are_captured(folder):
 
 def test_capture_keeps_layouts_and_never_data(folder):
     table, secret = folder.path / "model.py", torch.full((4, 6), 31337.0)
-    with pytest.raises(ZeroDivisionError), opinfo.capture(table):
+    with opinfo.capture(table):
         for _ in range(3):
             torch.neg(secret.t()[1:]) + torch.tensor([31337.0])
         torch.nn.functional.dropout(secret)
-        raise ZeroDivisionError
     text = table.read_text()
     assert "31337" not in text and "dropout: it is random" in text
     assert text.count('"neg"') == 1 and "T(5, 4, strides=(1, 6), offset=1, grad=False))" in text
     adapter = folder.write("toy.py", neg_backend("return tensors[0] * 2", when="tensors[0].storage_offset()"))
     failed = {v.op for v in verdicts(backends=adapter, samples=table, only_samples=True) if v.failures}
     assert failed == {"neg"}
+
+
+def test_capture_names_rows_after_modules_and_writes_nothing_after_an_error(folder):
+    table, layer = folder.path / "model.py", torch.nn.Linear(4, 4)
+    model = torch.nn.Sequential(OrderedDict(encoder=torch.nn.Sequential(layer), head=torch.nn.Linear(4, 2)))
+    with pytest.raises(ZeroDivisionError), opinfo.capture(table):
+        model(torch.ones(3, 4)), 1 / 0
+    assert not list(folder.path.iterdir())
+    batches = torch.ones(3, 4), torch.ones(5, 4)
+    with opinfo.capture(table):
+        list(map(model, batches))
+    assert re.findall(r'Case\("(.*?)"', table.read_text()) == ["encoder.0", "head", "encoder.0_2", "head_2"]
 
 
 def test_capture_overwrites_only_its_own_files(folder):

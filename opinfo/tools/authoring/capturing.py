@@ -7,22 +7,23 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import torch
 from torch.overrides import TorchFunctionMode, resolve_name
 
-from opinfo.errors import BadInput
 from opinfo.operands.layouts import dense_strides
+from opinfo.output import Output
 from opinfo.table import catalogue, dtypes
 from opinfo.table.forms import forms_of
 from opinfo.table.records import DEVICE, Case, Function, OpInfo, T
 from opinfo.tools.authoring.plausible import Unusable, with_plausible_values
 from opinfo.tools.authoring.table_file import arguments_source, dtypes_source, file_source, record_source
+from opinfo.tools.model.whereabouts import Whereabouts, row_name
 from opinfo.tools.source import Code, NoSource, comment, literal
 
-_HEADER = "# Written by opinfo.capture(): the distinct calls of a model, without its data."
+_HEADER = "# The distinct calls of a model, without its data."
 # Their arguments are the model's data, or their result is by definition on another device.
 _NEVER = ("tensor", "as_tensor", "asarray", "new_tensor", "cpu", "cuda", "requires_grad_", "pin_memory")
 _AS_CALLED = dict.fromkeys(
@@ -33,6 +34,7 @@ _AS_CALLED = dict.fromkeys(
 class _Call(NamedTuple):
     case: Case
     dtype: torch.dtype
+    module: str = ""  # the first that makes it
 
 
 def _describe(value: Any, dtype: torch.dtype, device: torch.device | None) -> Any:
@@ -65,6 +67,7 @@ class _Recorder(TorchFunctionMode):
         # By function, then by the call's text, which is what makes calls distinct.
         self.calls: dict[Function, dict[str, _Call]] = defaultdict(dict)
         self.left_out: dict[str, str] = {}
+        self._whereabouts = Whereabouts()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -79,8 +82,8 @@ class _Recorder(TorchFunctionMode):
         finally:
             if is_operator and isinstance(call, NoSource):
                 self.left_out[resolve_name(func) or name] = str(call)
-            elif is_operator and isinstance(call, tuple):
-                self.calls[func].setdefault(*call)
+            elif is_operator and isinstance(call, tuple) and call[0] not in self.calls[func]:
+                self.calls[func][call[0]] = call[1]._replace(module=self._whereabouts.on_stack().module)
 
     def _described(self, func: Any, args: Any, kwargs: dict[str, Any]) -> tuple[str, _Call] | NoSource:
         tensors = _tensors_in([args, list(kwargs.values())])
@@ -119,8 +122,13 @@ def _record_for(function: Function, bundled: dict[str, OpInfo], label: str) -> t
     return OpInfo(name, variant=fields["variant"], accuracy=fields["accuracy"], op=function, cases=()), fields
 
 
+def _free_name(module: str, rows: list[Case]) -> str:
+    stem, taken = row_name(module), {row.name for row in rows}
+    return next(name for name in chain([stem], (f"{stem}_{number}" for number in count(2))) if name not in taken)
+
+
 def _table(recorder: _Recorder, label: str) -> str:
-    """`label` names the variants, so that the tables of several models can run together."""
+    """Empty if no call makes a row. `label` names the variants, so that several models' tables can run together."""
     # Where an operator has variants, the least exact speaks for all.
     ranked = sorted((t.record for t in catalogue.load().values()), key=lambda r: catalogue.ACCURACIES.index(r.accuracy))
     bundled = {record.name: record for record in ranked}
@@ -130,7 +138,7 @@ def _table(recorder: _Recorder, label: str) -> str:
         for call in calls.values():
             try:
                 record, fields = _record_for(function, bundled, label)
-                row = with_plausible_values(record, call.case.replace(name=f"call_{len(rows) + 1}"), call.dtype)
+                row = with_plausible_values(record, call.case.replace(name=_free_name(call.module, rows)), call.dtype)
             except Unusable as why:
                 recorder.left_out[resolve_name(function) or repr(function)] = str(why)
             else:
@@ -142,6 +150,8 @@ def _table(recorder: _Recorder, label: str) -> str:
             if record.id in records:  # two functions of one name, such as torch.relu and its namesake in nn.functional
                 fields["variant"] += f"_{len(records)}"
             records[f"{record.name}.{fields['variant']}"] = record_source(record.name, rows, **fields)
+    if not records:
+        return ""
     notes = [f"Left out, in some or all of its calls: {name}: {why}" for name, why in recorder.left_out.items()]
     listed = "".join(f"{textwrap.indent(text, '    ')},\n" for text in records.values())
     reason = next(iter(_AS_CALLED.values()))
@@ -154,16 +164,16 @@ def capture(path: str | os.PathLike[str] = "captured.py") -> Iterator[None]:
     """Write the distinct torch calls made in this block to `path`, as a table for `--samples`.
 
     Shapes, strides, dtypes and plain arguments are kept; the contents of tensors are never read.
-    The table is written even if the block raises.
+    Rows are named after the modules that make the calls. An earlier table is replaced only if it is unedited, and
+    nothing is written if the block raises.
     """
-    target = Path(path)
-    if target.exists() and not (target.is_file() and target.read_bytes().startswith(_HEADER.encode())):
-        raise BadInput(f"{target}: exists, and was not written by opinfo.capture(); remove it or choose another name")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    recorder = _Recorder()
-    try:
-        with recorder:
-            yield
-    finally:
-        with torch.random.fork_rng(devices=[]), torch.no_grad(), warnings.catch_warnings(action="ignore"):
-            target.write_text(_table(recorder, re.sub(r"\W", "_", target.stem, flags=re.ASCII)), encoding="utf-8")
+    output, recorder = Output(path, "opinfo.capture()"), _Recorder()
+    with recorder:
+        yield
+    with torch.random.fork_rng(devices=[]), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        text = _table(recorder, re.sub(r"\W", "_", output.path.stem, flags=re.ASCII))
+    if not text:
+        why = "".join(f"; {name}: {reason}" for name, reason in recorder.left_out.items())
+        warnings.warn(f"opinfo.capture() saw no call that a table can hold, and wrote nothing{why}", stacklevel=3)
+    elif (written := output.write(text)) != output.path:
+        warnings.warn(f"{path} was changed meanwhile, so opinfo.capture() wrote {written}", stacklevel=3)

@@ -91,7 +91,7 @@ class Judging:
         call = self._call
         if self._unreadable:
             raise _Unchecked(self._unreadable)
-        if call.reads_private_outputs and self._backend.device != "cpu":
+        if call.reads_private_outputs and self._backend.device != "cpu" and ran.error is None:
             raise _Unchecked("it reads what only this device's forward kernel understands")
         try:
             with plain_cpu():

@@ -97,6 +97,11 @@ class KernelCall:
     def reads_private_outputs(self) -> bool:
         return self._key in _facts().READ_PRIVATE_OUTPUTS
 
+    @property
+    def on_cpu(self) -> Function:
+        found: Function = _facts().ON_THE_CPU.get(self._key, self.overload)
+        return found
+
     def is_undefined(self, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
         """Whether PyTorch leaves the values open for these arguments, which are on the CPU."""
         rule = _facts().IS_UNDEFINED.get(self._key)

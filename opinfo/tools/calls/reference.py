@@ -74,7 +74,7 @@ class CallReference:
 
     def _call_on(self, tensors: Sequence[Tensor], wide: bool) -> Any:
         args, kwargs = self._inputs.bind(tensors, "cpu", wide)
-        return self._call.overload(*args, **kwargs)
+        return self._call.on_cpu(*args, **kwargs)
 
     def _evaluate(self, tensors: list[Tensor], wide: bool) -> Result:
         tensors = [tensor.clone() if n in self._call.written else tensor for n, tensor in enumerate(tensors)]

@@ -64,17 +64,20 @@ def _ready(wanted: str | os.PathLike[str] | Backend | None) -> tuple[Backend, Pa
     else:
         adapter = _adapter(str(wanted))
         backend, path = adapter.make(), adapter.path
-    if isinstance(backend, Compiler) or not backend.has_data:
+    # What a compiler or an exporter does to a call, it does in `run`.
+    is_compiler = isinstance(backend, Compiler) or (backend.device == "cpu" and type(backend).run is not Backend.run)
+    if is_compiler or not backend.has_data:
         raise BadInput(f"{backend.name} runs no kernels whose values can be seen; use opinfo.capture() and opinfo run")
     backend.setup()
     return backend, path
 
 
 def _adapter(name: str) -> adapters.Adapter:
-    with suppress(RuntimeError):
-        if torch.device(name):
-            return adapters.for_device(name)
-    return adapters.for_backend(name)
+    try:
+        torch.device(name)
+    except RuntimeError:
+        return adapters.for_backend(name)
+    return adapters.for_device(name)
 
 
 def _first_available() -> tuple[Backend, Path | None]:
@@ -110,24 +113,27 @@ class _Watch:
 
 
 def _compare(step: Step, backend: Backend, store: Store, line: ProgressLine) -> ModelResult:
-    # First, so that a mistake in the model or its inputs is raised as it would be without opinfo.
-    line.show("opinfo: on the CPU")
-    cpu, is_random = _on_cpu(step)
     actual, watch, stopped = _on_backend(step, backend, store, line)
-    notes = []
-    if is_random and actual:
-        steady = step.copy_to("cpu")
-        steady.module.eval()
-        cpu, is_random = _on_cpu(steady)
-        if is_random:
-            actual = None
-            notes.append("The model draws random numbers, so its outputs and gradients were not compared.")
-        else:
-            needs_help = bool(watch.having("unsupported", "error"))
-            step, (actual, _, stopped) = steady, _on_backend(steady, backend, store, line, is_checked=needs_help)
-            notes.append("The model draws random numbers, so its outputs and gradients were compared after `eval()`.")
     outputs: list[Drift] = []
     gradients: list[Drift] = []
+    note = ""
+    line.show("opinfo: on the CPU")
+    try:
+        cpu, is_random = _on_cpu(step)
+    except Exception as error:
+        if stopped:  # on both, so the mistake is in the model or its inputs
+            raise
+        actual, is_random = None, False
+        note = f"Outputs and gradients were not compared, since the model does not run on the CPU: {summarize(error)}"
+    if actual and is_random:
+        step = step.copy_to("cpu")
+        step.module.eval()
+        cpu, is_random = _on_cpu(step)
+        actual, note = None, "The model draws random numbers, so its outputs and gradients were not compared."
+        if not is_random:
+            needs_help = bool(watch.having("unsupported", "error"))
+            actual, _, stopped = _on_backend(step, backend, store, line, is_checked=needs_help)
+            note = "The model draws random numbers, so its outputs and gradients were compared after `eval()`."
     if actual:
         line.show("opinfo: on the CPU, in float64")
         with warnings.catch_warnings(action="ignore"):
@@ -144,12 +150,12 @@ def _compare(step: Step, backend: Backend, store: Store, line: ProgressLine) -> 
         inaccurate=[call for call in faulty if harm_of(call.checked) < least],
         missing=watch.having("unsupported"),
         fallbacks=[call for call in watch.calls if call.checked.fell_back],
-        # A device may take a call that the CPU does not, and the model has run on the CPU.
+        # A device may take a call that the CPU refuses.
         unchecked=[call for call in watch.having("unchecked", "no_error") if not call.checked.is_uninitialised],
         outputs=outputs,
         gradients=gradients,
         stopped=stopped,
-        notes=notes,
+        note=note,
     )
 
 
@@ -180,4 +186,5 @@ def _on_backend(
         try:
             return run(copy, checker if is_checked else None), watch, ""
         except Exception as error:
-            return None, watch, f"call {watch.count} ({watch.op}, {watch.site.source}): {summarize(error)}"
+            after = f" after call {watch.count} ({watch.op} in {watch.site.module or 'the model itself'})"
+            return None, watch, f"The run stopped{after * bool(watch.count)}: {summarize(error)}"

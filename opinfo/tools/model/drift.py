@@ -7,7 +7,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opinfo.outcomes import NEAR
 from opinfo.table import dtypes
 from opinfo.tools.calls.screening import CHUNK
 
@@ -34,10 +33,9 @@ class Drift(NamedTuple):
     def is_felt(self) -> bool:
         return self.error > max(_FELT * (self.cpu_error or 0), 2 * rounding_level(self.dtype))
 
-    @property
-    def is_gross(self) -> bool:
-        """Beyond what right kernels give even when rounding tips a comparison the other way."""
-        return self.is_felt and self.dtype in dtypes.INEXACT and self.error > max(_GROSS * (self.cpu_error or 0), NEAR)
+    def is_beyond(self, limit: float) -> bool:
+        """And far beyond the CPU's own error."""
+        return self.is_felt and self.dtype in dtypes.INEXACT and self.error > max(_GROSS * (self.cpu_error or 0), limit)
 
 
 def drifts(

@@ -7,10 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from opinfo.outcomes import NEAR
 from opinfo.tools.model.calls import Call
 from opinfo.tools.model.drift import Drift
 from opinfo.tools.model.saving import call_source
 
+# With right kernels, a rounding that tips one ReLU the other way can move a gradient by some percent.
+_GRADIENT_LIMIT = 0.25
 _IN_FULL = 5
 _IN_A_LINE = 30
 
@@ -30,11 +33,12 @@ class ModelResult:
     outputs: list[Drift]
     gradients: list[Drift]
     stopped: str = ""  # the error that ended the backend's run, if one did
-    notes: Sequence[str] = ()
+    note: str = ""
 
     @property
     def _unexplained(self) -> bool:
-        return not self.wrong and any(each.is_gross for each in (*self.outputs, *self.gradients))
+        limits = (self.outputs, NEAR), (self.gradients, _GRADIENT_LIMIT)
+        return not self.wrong and any(each.is_beyond(limit) for drifts, limit in limits for each in drifts)
 
     @property
     def ok(self) -> bool:
@@ -57,9 +61,9 @@ class ModelResult:
 
     def _parts(self) -> Iterator[Iterator[str] | Sequence[str]]:
         yield [f"{self.model} on {self.backend}: {self._verdict()}"]
-        yield [f"The run stopped at {self.stopped}"] if self.stopped else []
+        yield [self.stopped]
         yield self._wrong_calls()
-        yield _by_kernel("Missing kernels, for which the CPU stood in", self.missing)
+        yield _by_kernel("Missing kernels", self.missing)
         yield _by_kernel("Kernels that fall back to the CPU", self.fallbacks)
         yield _by_kernel(
             "Inaccurate, and not what harms the model" if self.wrong else "Inaccurate, by less than the model can feel",
@@ -67,7 +71,7 @@ class ModelResult:
         )
         yield _by_kernel("Not compared", self.unchecked)
         yield self._drifts()
-        yield self.notes
+        yield [self.note]
 
     def _verdict(self) -> str:
         counts = {"wrong": self.wrong, "missing": self.missing, "on the CPU": self.fallbacks}

@@ -57,7 +57,9 @@ class Step:
         kept = [each for part in module.modules() for _, each in named_tensors(vars(part), "") if each.grad_fn]
         copies = {id(tensor): tensor.detach().clone() for tensor in kept} | copies
         model, inputs, kwargs = copy.deepcopy((self.model, self.inputs, self.kwargs), copies)
-        return dataclasses.replace(self, model=model, inputs=inputs, kwargs=kwargs)
+        step = dataclasses.replace(self, model=model, inputs=inputs, kwargs=kwargs)
+        step.module.to(device)  # for modules that copy themselves, or that have more to do when they move
+        return step
 
 
 def _copied(tensor: Tensor, device: str, is_wide: bool) -> Tensor:

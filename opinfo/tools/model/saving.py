@@ -20,6 +20,7 @@ from opinfo.table.records import DEVICE, Case, OpInfo, T, substitute
 from opinfo.tools.authoring.table_file import arguments_source, dtypes_source, file_source, record_source
 from opinfo.tools.calls.checker import CheckedCall
 from opinfo.tools.calls.mirror import Place
+from opinfo.tools.model.whereabouts import row_name
 from opinfo.tools.source import Code, NoSource, comment, literal
 
 if TYPE_CHECKING:
@@ -163,10 +164,6 @@ def _table(call: "Call", evidence: Evidence, name: str, heading: str) -> str:
     fields["dtypes"] = Code(dtypes_source({call.checked.dtype}))
     row = evidence.row.replace(name=row_name(call.module)).once()
     return file_source(heading, f"RECORD = {record_source(f'ops.{call.op}', [row], **fields)}")
-
-
-def row_name(module: str) -> str:
-    return re.sub(r"[^\w.]", "_", module, flags=re.ASCII)[-100:].lstrip(".") or "model"
 
 
 def _script(checked: CheckedCall, evidence: Evidence, operands: str, heading: str) -> str:

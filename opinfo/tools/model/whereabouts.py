@@ -1,6 +1,7 @@
 """Which module and which line make a call. Read from the stack, since hooks would turn torch's fast paths off."""
 
 import os
+import re
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -21,6 +22,10 @@ class Site(NamedTuple):
     module: str = ""  # as in `named_modules`, so the model's own is empty
     source: str = ""  # FILE:LINE; for a backward call, the line of its forward call
     is_backward: bool = False
+
+
+def row_name(module: str) -> str:
+    return re.sub(r"[^\w.]", "_", module, flags=re.ASCII)[-100:].lstrip(".") or "model"
 
 
 def _frames() -> Iterator[FrameType]:
@@ -55,7 +60,7 @@ class Whereabouts:
         """Ask for every forward call, so that a backward call can be traced to one."""
         node = torch._C._current_autograd_node()  # type: ignore[attr-defined]
         if node is None:
-            site = self._on_stack()
+            site = self.on_stack()
             if _nodes_made and (not self._nodes or self._nodes[-1] < _nodes_made()):
                 self._nodes.append(_nodes_made())
                 self._sites.append(site)
@@ -66,7 +71,7 @@ class Whereabouts:
         index = bisect_right(self._nodes, node._sequence_nr()) if _nodes_made else 0
         return (self._sites[index] if index < len(self._sites) else Site())._replace(is_backward=True)
 
-    def _on_stack(self) -> Site:
+    def on_stack(self) -> Site:
         frames = list(_frames())
         running = [(index, module) for index, frame in enumerate(frames) if (module := _module_of(frame)) is not None]
         if running and running[-1][1] not in self._names:
