@@ -23,7 +23,7 @@ from opinfo.tools.model.result import ModelResult
 from opinfo.tools.model.running import Produced, Step, run, run_in_float64
 from opinfo.tools.model.saving import Store
 from opinfo.tools.model.whereabouts import Site, Whereabouts
-from opinfo.tools.repro.writing import _setup_lines
+from opinfo.tools.repro.writing import setup_lines
 from opinfo.worker.health import noting_warnings
 from opinfo.worker.progress import Progress
 
@@ -50,7 +50,7 @@ def compare(
     step, line = Step(model, inputs, kwargs or {}, train, loss), ProgressLine(progress)
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         try:
-            return _compare(step, chosen, Store(chosen.device, _setup_lines(chosen, adapter)), line)
+            return _compare(step, chosen, Store(chosen.device, setup_lines(chosen, adapter)), line)
         finally:
             line.show("")
 
