@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
         "Each row runs in its lead dtype, unless --dtype is given.",
     )
     selection = ("--backend", "--device", "--op", "--dtype", "--samples", "--only-samples", "--expect")
-    settings.add_options(parser.add_argument, *selection, "--case-timeout", "--isolation")
+    settings.add_options(parser.add_argument, *selection, "--quick", "--case-timeout", "--isolation")
     parser.add_argument("-v", "--verbose", action="store_true", help="list every overload, Core ATen or not")
     options = parser.parse_args(arguments)
     with closing(Suite(settings.Settings.from_options(options))) as suite:

@@ -91,7 +91,7 @@ def observe(host: Host, record_id: str, row_index: int, dtype: str, job: Job | N
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         groups = [group for group in plan(record, row, dtypes.BY_NAME[dtype]) if _changes_overload(group, row)]
         setting = Setting(host.tables[record_id], dtypes.BY_NAME[dtype], host.backend)
-        selection = Selection(host.backend, setting.table, replace(job, all_samples=True)) if job else None
+        selection = Selection(host.backend, setting.table, replace(job, all_samples=True, quick=False)) if job else None
         wanted = selection.narrow(groups, Tally()) if selection and groups else groups
         samples = [sample for group in wanted for sample in _samples(host, setting, group)]
         if selection and not host.backend.is_reference:
