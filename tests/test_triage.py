@@ -44,7 +44,7 @@ Crashes and hangs:
 Wrong on special values:
    3. aten.mul: wrong results on NaN; 78 samples in 1 operator
 
-Errors on valid calls:
+Errors:
    4. aten.add: raises an error in place (size 20 of float32 is odd); 48 samples in 1 operator
 
 Missing argument checks:
@@ -79,6 +79,15 @@ def test_a_kernel_that_ignores_strides_is_one_cause(tool):
 def test_a_row_that_fails_as_it_stands_accounts_for_its_layouts_and_cases(tool):
     fate = lambda op, dtype, sample: sample.startswith("c") and "mismatch in aten.add"  # noqa: E731
     assert titles(world_of(fate, ["add"])) == ["aten.add: wrong results in the row c"]
+
+
+def test_kernels_that_lack_the_same_share_a_line_of_the_brief_list(tool):
+    record(
+        "r.jsonl", world_of(lambda op, dtype, _: dtype == "int8" and f"fallback in aten.{op}", ["add", "mul", "sub"])
+    )
+    out = tool("triage r.jsonl --brief").out
+    assert "1. aten.add: falls back to the CPU in int8" in out and "likewise: aten.mul, aten.sub\n" in out
+    assert tool("triage r.jsonl").out.count("rerun:") == 3
 
 
 def test_a_dtype_is_named_only_if_the_same_sample_passes_in_another(tool):

@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help="results files, or folders of them")
     parser.add_argument("--unexpected", action="store_true", help="leave out the failures that an xfail expects")
-    parser.add_argument("--brief", action="store_true", help="one line for each cause")
+    parser.add_argument("--brief", action="store_true", help="only the causes, without samples and commands")
     options = parser.parse_args(arguments)
     with paused_gc():
         results = load(options.results)

@@ -1,12 +1,14 @@
 """Causes as a terminal shows them."""
 
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from opinfo.results.causes import Cause
+from opinfo.results.causes import Cause, Harm
 from opinfo.results.text import counted, one_line, some_of
 
 _MESSAGE_LINES = 2
+_INDENT = " " * 8
 
 
 def headline(cause: Cause) -> str:
@@ -33,11 +35,25 @@ def lines(causes: Sequence[Cause], is_brief: bool = False) -> Iterator[str]:
     numbers = {cause: number for number, cause in enumerate(causes, 1)}
     for harm, own in groupby(causes, lambda cause: cause.harm):
         yield f"{harm.label}:"
-        for cause in own:
+        for cause, *others in _alike(own) if is_brief and harm >= Harm.MISSING_CHECK else zip(own):
             yield f"{numbers[cause]:4}. {f'[{cause.backend}] ' * names_backends}{headline(cause)}"
+            if others:
+                subjects = one_line(", ".join(other.subject for other in others), 100_000)
+                yield from textwrap.wrap(
+                    f"likewise: {subjects}", 120, initial_indent=_INDENT, subsequent_indent=_INDENT
+                )
             if not is_brief:
-                yield from (f"        {line}" for line in details(cause))
+                yield from (_INDENT + line for line in details(cause))
         yield ""
+
+
+def _alike(causes: Iterable[Cause]) -> Iterable[Sequence[Cause]]:
+    """Hundreds of kernels may lack one dtype or one check. One that unlocks several operators keeps its own line."""
+    groups: dict[object, list[Cause]] = {}
+    for cause in causes:
+        key = cause if cause.unlocks > 1 else (cause.backend, cause.finding, cause.condition)
+        groups.setdefault(key, []).append(cause)
+    return groups.values()
 
 
 def totals(causes: Sequence[Cause]) -> str:

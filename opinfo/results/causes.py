@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opinfo import ids, sample_sets
-from opinfo.outcomes import Blame, FailureGroup
-from opinfo.results import conditions
+from opinfo.outcomes import FailureGroup
+from opinfo.results import contrast
 from opinfo.results.conditions import Family
+from opinfo.results.parts import Key, Part, count_in, functional, parts_by_key
 from opinfo.results.reading import Test
-from opinfo.results.symptoms import BEFORE_THE_CALL, UNIMPLEMENTED, Symptom, symptom_of
-from opinfo.results.text import counted, in_order, one_line, some_of
-from opinfo.results.triggers import Trigger, by_trigger
+from opinfo.results.symptoms import BEFORE_THE_CALL, Symptom, symptom_of
+from opinfo.results.text import counted, in_order, one_line
 from opinfo.sample_sets import NO_CALLS, Samples, intersection, union
 
 
@@ -36,7 +36,7 @@ class Harm(IntEnum):
             "Crashes and hangs",
             "Wrong on special values",
             "Small inaccuracies",
-            "Errors on valid calls",
+            "Errors",
             "Missing argument checks",
             "Not implemented",
         )[self]
@@ -68,16 +68,6 @@ _HARMS = {
     "unsupported": Harm.NOT_IMPLEMENTED,
     "fallback": Harm.NOT_IMPLEMENTED,
 }
-
-
-class Part(NamedTuple):
-    """The samples that one test adds to a cause, and that have one symptom, blame and trigger."""
-
-    test: Test
-    samples: Samples
-    blame: Blame | None
-    trigger: Trigger
-    groups: list[FailureGroup]  # which hold these samples, and may hold others
 
 
 class Example(NamedTuple):
@@ -127,13 +117,13 @@ class Cause:
     @cached_property
     def condition(self) -> str:
         """Such as "when an operand has stride 0, in float16". Empty if nothing sets its samples apart."""
-        evidence = ((p.trigger, p.blame and p.blame.needs, sample_sets.count(p.samples)) for p in self.parts)
-        # Which calls of an operator reach a kernel says nothing of a kernel that is missing.
-        is_reached = self.harm is Harm.NOT_IMPLEMENTED and self.kernel and not self._is_own(self.operators[0])
-        calls = "" if is_reached else conditions.describe(evidence, self._row_condition)
-        if not self.kernel and self.stage == "backward":  # which its subject says
-            calls = calls.removeprefix("in backward").lstrip()
-        return ", ".join(filter(None, [calls, self._dtype_condition]))
+        if self.harm is Harm.NOT_IMPLEMENTED:
+            # Which calls of an operator reach a kernel says nothing of what that kernel lacks.
+            is_reached = bool(self.kernel) and not self._is_own(self.operators[0])
+            return contrast.of_lack(self.parts, self.operators, self.tests_by_record, is_reached)
+        words = contrast.of_fault(self.parts, self.operators, self.tests_by_record)
+        is_in_subject = not self.kernel and self.stage == "backward"
+        return words.removeprefix("in backward").lstrip(", ") if is_in_subject else words
 
     @property
     def title(self) -> str:
@@ -154,7 +144,7 @@ class Cause:
 
     @cached_property
     def count(self) -> int:
-        return _count(self.parts)
+        return count_in(self.parts)
 
     @cached_property
     def unexpected(self) -> int:
@@ -191,15 +181,9 @@ class Cause:
         """A plain sample of the nearest operator, and if possible one on which the kernel was blamed."""
 
         def remoteness(part: Part) -> tuple[object, ...]:
-            is_near, test = part.groups[0].off_by is not None and symptom_of(part.groups[0]).is_near, part.test
-            is_first = test.op == self.operators[0]
-            return (
-                is_near,
-                not is_first,
-                not _blamed_sample(part),
-                sum(map(bool, part.trigger)),
-                test.dtype != "float32",
-            )
+            is_near, is_first = symptom_of(part.groups[0]).is_near, part.test.op == self.operators[0]
+            steps = sum(map(bool, part.trigger))
+            return is_near, not is_first, not _blamed_sample(part), steps, part.test.dtype != "float32"
 
         part = min(self.parts, key=remoteness)
         sample = _blamed_sample(part) or next(sample_sets.spell_out(part.samples))
@@ -212,45 +196,6 @@ class Cause:
     def _is_own(self, op: str) -> bool:
         return op.rpartition(".")[2] == self.kernel.rpartition(".")[2].strip("_")
 
-    @property
-    def _row_condition(self) -> str:
-        """For the rows that fail as they stand. Empty if nearly all do."""
-        parts = [part for part in self.parts if not (part.trigger.derivation or (part.blame and part.blame.needs))]
-        if not parts:
-            return ""
-        record = min(parts, key=lambda part: self.operators.index(part.test.op)).test.record
-        parts = [part for part in parts if part.test.record == record]
-        rows = dict.fromkeys(ids.row_of(case) for part in parts for case in part.samples)
-        calls = NO_CALLS.union(*{calls for part in parts for calls in part.samples.values()})
-        passed = (item for test in {part.test for part in parts} for item in test.passed.items())
-        # An error row passes by raising, so a row counts only if it passes a call that fails in the others.
-        spared = {case for case, own in passed if not ids.derived_part(case) and len(own) > 1 and own & calls}
-        if not spared.difference(rows):
-            return ""
-        return f"in the row{'s' * (len(rows) > 1)} {some_of(rows, 3)}" + f" of {record}" * (len(self.operators) > 1)
-
-    @cached_property
-    def _dtype_condition(self) -> str:
-        """Only if one of its samples passes in another dtype, since not every dtype gets every sample."""
-        unmixed = list(filter(_is_in_its_tests_dtype, self.parts))
-        dtypes, spared = in_order({part.test.dtype for part in unmixed or self.parts}), set[str]()
-        for test, samples, *_ in unmixed or self.parts:
-            for other in self.tests_by_record[test.record]:
-                is_unknown = other.dtype not in spared and other.dtype not in dtypes
-                if is_unknown and any(calls & other.passed.get(case, NO_CALLS) for case, calls in samples.items()):
-                    spared.add(other.dtype)
-        if not spared:
-            return ""
-        if len(dtypes) > 4 and len(spared) < len(dtypes) - 2:
-            return f"except in {', '.join(in_order(spared))}"
-        return f"in {', '.join(dtypes)}"
-
-
-def _is_in_its_tests_dtype(part: Part) -> bool:
-    """Mixed operands and casts on the way may take a kernel to another."""
-    is_mixed = conditions.family_of(part.trigger, None) is Family.PROMOTION
-    return not is_mixed and (not part.blame or part.blame.dtype in ("", part.test.dtype))
-
 
 def _holds(samples: Samples, sample: str) -> bool:
     case, call = ids.split(sample)
@@ -261,30 +206,15 @@ def _blamed_sample(part: Part) -> str:
     return part.blame.sample if part.blame and _holds(part.samples, part.blame.sample) else ""
 
 
-class _Key(NamedTuple):
-    """What the samples of one cause share."""
-
-    backend: str
-    subject: str
-    symptom: Symptom
-    family: Family
-
-
 def causes_of(tests: Iterable[Test], only: Mapping[Test, Samples] | None = None) -> list[Cause]:
     """The causes of all failures in these tests, or of `only` some of their samples. Worst first."""
-    parts: dict[_Key, list[Part]] = {}
+    tests = list(tests)
     tests_by_record: dict[str, dict[str, list[Test]]] = {}
     for test in tests:
-        backend = test.backend.name
-        tests_by_record.setdefault(backend, {}).setdefault(test.record, []).append(test)
-        if only is None or test in only:
-            for key, part in _parts(test):
-                if samples := part.samples if only is None else intersection(part.samples, only[test]):
-                    parts.setdefault(key, []).append(part._replace(samples=samples))
-    _merge_inaccuracies(parts)
+        tests_by_record.setdefault(test.backend.name, {}).setdefault(test.record, []).append(test)
     causes = [
         Cause(key.backend, _harm(key), key.symptom.outcome, _finding(key.symptom), own, tests_by_record[key.backend])
-        for key, own in parts.items()
+        for key, own in parts_by_key(tests, only).items()
     ]
     _count_unlocked([cause for cause in causes if cause.harm is Harm.NOT_IMPLEMENTED])
     return sorted(causes, key=_rank)
@@ -297,63 +227,7 @@ def unexpected_causes(tests: Iterable[Test]) -> list[Cause]:
     return causes_of(tests, {test: samples for test, samples in unexpected.items() if samples})
 
 
-def _parts(test: Test) -> Iterator[tuple[_Key, Part]]:
-    alike: dict[tuple[Symptom, Blame | None], list[FailureGroup]] = {}
-    for group in test.failures:
-        alike.setdefault((symptom_of(group), group.blame), []).append(group)
-    by_symptom: dict[tuple[str, Symptom], dict[Blame | None, list[FailureGroup]]] = {}
-    for (_, blame), groups in alike.items():
-        by_symptom.setdefault(_subject_and_symptom(test, groups[0]), {}).setdefault(blame, []).extend(groups)
-    for (subject, symptom), by_blame in by_symptom.items():
-        blamed = {blame: union(group.samples for group in groups) for blame, groups in by_blame.items()}
-        for trigger, triggered in by_trigger(union(blamed.values()), test.passed).items():
-            for blame, groups in by_blame.items():
-                if samples := triggered if len(blamed) == 1 else intersection(triggered, blamed[blame]):
-                    family = conditions.family_of(trigger, blame and blame.needs)
-                    key = _Key(test.backend.name, subject, *_telling(symptom, family))
-                    yield key, Part(test, samples, blame, trigger, groups)
-
-
-def _telling(symptom: Symptom, family: Family) -> tuple[Symptom, Family]:
-    """An error's message tells faults apart better than their triggers do.
-
-    That of a missing check is the CPU's, which has many for one mistake.
-    """
-    if symptom.outcome == "no_error":
-        return symptom._replace(gist=""), Family.OTHER if family is Family.EMPTY else family
-    return symptom, Family.OTHER if symptom.gist or symptom.outcome in UNIMPLEMENTED else family
-
-
-def _subject_and_symptom(test: Test, group: FailureGroup) -> tuple[str, Symptom]:
-    symptom = symptom_of(group)
-    if not group.blame:
-        return "" if group.stage in BEFORE_THE_CALL else test.op, symptom
-    # One operator's forward kernel is in another's backward pass, and a kernel that is missing is missing.
-    return _functional(group.blame.kernel), symptom._replace(
-        stage="", gist="" if group.outcome in UNIMPLEMENTED else symptom.gist
-    )
-
-
-def _functional(kernel: str) -> str:
-    """A kernel and its in-place form are nearly always one piece of code."""
-    return kernel if kernel.endswith("__") else kernel.removesuffix("_")
-
-
-def _merge_inaccuracies(parts: dict[_Key, list[Part]]) -> None:
-    """A gross fault also leaves a few results nearly right. Any others are one inaccuracy, wherever it shows."""
-    for key in [key for key in parts if key.symptom.is_near]:
-        far = parts.get(key._replace(symptom=key.symptom._replace(is_near=False)), [])
-        if _count(far) >= _count(parts[key]):
-            far += parts.pop(key)
-    for key in [key for key in parts if key.symptom.is_near and key.family is not Family.OTHER]:
-        parts.setdefault(key._replace(family=Family.OTHER), []).extend(parts.pop(key))
-
-
-def _count(parts: Iterable[Part]) -> int:
-    return sum(sample_sets.count(part.samples) for part in parts)
-
-
-def _harm(key: _Key) -> Harm:
+def _harm(key: Key) -> Harm:
     if key.symptom.outcome in _HARMS:
         return _HARMS[key.symptom.outcome]
     if key.symptom.is_near or key.symptom.kind == "strides":
@@ -370,7 +244,7 @@ def _count_unlocked(lacks: list[Cause]) -> None:
     lacking: dict[tuple[Test, bool], set[str]] = {}
     for part in (part for cause in lacks for part in cause.parts):
         kernels = (part.blame.kernel, *part.blame.also_missing) if part.blame else ()
-        lacking.setdefault(_pass_of(part), set()).update(map(_functional, kernels))
+        lacking.setdefault(_pass_of(part), set()).update(map(functional, kernels))
     for cause in lacks:
         if cause.kernel:
             cause.unlocks = len({part.test.op for part in cause.parts if len(lacking[_pass_of(part)]) == 1})
