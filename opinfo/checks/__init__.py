@@ -1,6 +1,24 @@
 """The ways of calling an operator. Each is a file here, and a line in `CHECKS`."""
 
-from opinfo.checks import backward, function, inplace, method, operator, out, repeat, reseed, threads
+from opinfo.checks import (
+    autocast,
+    backward,
+    chain,
+    derivatives,
+    deterministic,
+    dirty,
+    dynamic,
+    function,
+    inplace,
+    leak,
+    method,
+    operator,
+    out,
+    repeat,
+    reseed,
+    restore,
+    threads,
+)
 from opinfo.checks.base import Check
 
 CHECKS: dict[str, Check] = {
@@ -15,5 +33,14 @@ CHECKS: dict[str, Check] = {
         out.Out(),
         backward.Backward(),
         threads.Threads(),
+        derivatives.Second(),
+        derivatives.Forward(),
+        autocast.Autocast(),
+        chain.Chain(),
+        dynamic.Dynamic(),
+        deterministic.Deterministic(),
+        restore.Restore(),
+        leak.Leak(),
+        dirty.Dirty(),
     )
 }

@@ -17,10 +17,11 @@ from opinfo.checks.either_pass import BACKWARD, EitherPass, plain_call, sample_f
 from opinfo.checks.main_rows import is_first, is_main
 from opinfo.ids import Call
 from opinfo.loading import BUNDLED, import_file
-from opinfo.operands.inputs import Inputs
+from opinfo.operands.memory import Stored, bits
 from opinfo.outcomes import Why
 from opinfo.result import Result
 from opinfo.sample import Absent, Sample
+from opinfo.table.dtypes import INEXACT
 from opinfo.table.records import DTYPE, Case, Function, OpInfo
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ class Autocast(EitherPass):
             return ()
         # A call that names a dtype, or writes to an operand, is not eligible for autocast.
         names_dtype = any(each is DTYPE or isinstance(each, torch.dtype) for each in (*row.args, *row.kwargs.values()))
-        has_own = any(each.dtype and each.dtype_in(origin.dtype).is_floating_point for each in row.operands)
+        has_own = any(each.dtype and each.dtype_in(origin.dtype) in INEXACT for each in row.operands)
         if names_dtype or has_own or any(each.mutated for each in row.operands) or not _floats(row):
             return ()
         return [ids.call(origin.menu.plain.layout, self.name, option) for option in options]
@@ -147,8 +148,13 @@ def _in_float32(reference: "Reference", sample: Sample, dtype: torch.dtype) -> S
     case = reference.once(("rounded to", dtype), lambda: own.case.derive(rounded))
     if isinstance(found := _with_any_gradient(sample_for(reference, sample, case, torch.float32)), Absent):
         return found
-    lower = Inputs(own.record, case, dtype)
+    operands = list(found.operands)
+    for index in _floats(case):
+        stored = operands[index]
+        operands[index] = Stored(stored.values.to(dtype), stored.geometry, stored.on_cpu)
+        if bits(operands[index].values.float()) != bits(stored.values):  # the record's `defined` has changed them
+            return Absent(Why.NO_REFERENCE, f"its values do not exist in {dtype}")
     if gradient := found.gradient:
         narrowed = Result("", [leaf.to(dtype) for leaf in gradient.expected.cpu.leaves])
         gradient = replace(gradient, expected=replace(gradient.expected, cpu=narrowed))
-    return found._replace(inputs=lower, operands=lower.stored(sample.call.layout), gradient=gradient)
+    return found._replace(operands=operands, gradient=gradient)
