@@ -55,7 +55,8 @@ class Known:
 
     def _listed_under(self, entry: Entry, outcome: str, kind: str) -> Samples | None:
         """The samples that fail like this by the entry's list. None if it leaves them open."""
-        is_bound = entry.kind == "xfail" and entry.listed
+        # An exception's message tells its fault from others. Wrong values all read alike.
+        is_bound = entry.kind == "xfail" and entry.listed and (outcome == "mismatch" or not entry.match)
         listing = _failing_list(entry.path).listing(*self._test) if is_bound else None
         if listing is None or not listing.samples:
             return None

@@ -23,7 +23,7 @@ from opinfo.table.lookup import FoundTable
 from opinfo.tools.explore.limits import bounded
 from opinfo.tools.explore.mutant import Mutant
 from opinfo.tools.explore.mutations import elements_in
-from opinfo.tools.explore.proposing import Referee
+from opinfo.tools.explore.referee import Referee
 from opinfo.worker.host import Host
 from opinfo.worker.job import DeviceLost, Doubt, Job
 from opinfo.worker.runner import Runner

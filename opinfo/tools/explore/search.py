@@ -39,8 +39,8 @@ _MOST_ALIKE = 3
 _HISTORY = 40
 # A process keeps the random numbers for the sizes that it has seen, so it is replaced after this many elements.
 _ELEMENTS_PER_PROCESS = 2**25
-# The time of a mutant in which nothing passed counts this many times, so operators that a backend lacks get little.
-_IDLE_WEIGHT = 20
+# A mutant in which nothing passed counts as this much longer, so operators that a backend lacks get little time.
+_IDLE_SECONDS = 0.3
 _NO_KERNEL_RAN = ("unsupported", "fallback")
 
 
@@ -109,8 +109,8 @@ class Search:
         while queue and (began := time.monotonic()) < self._deadline:
             spent, order, starts = heapq.heappop(queue)
             if start := next(starts, None):
-                weight = 1 if self._explore(*start) else _IDLE_WEIGHT
-                heapq.heappush(queue, (spent + weight * (time.monotonic() - began), order, starts))
+                spent += 0 if self._explore(*start) else _IDLE_SECONDS
+                heapq.heappush(queue, (spent + time.monotonic() - began, order, starts))
                 yield
 
     def _starts(self, record: OpInfo) -> Iterator[tuple[Mutant, int]]:
