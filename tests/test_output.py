@@ -1,9 +1,12 @@
 """No command replaces a file that holds a person's work."""
 
 import pytest
+import torch
 
+import opinfo
 from opinfo.errors import BadInput
 from opinfo.output import Output
+from opinfo.table import catalogue
 
 
 @pytest.fixture(params=["out.py", "out.md", "out.html", "out"])
@@ -58,3 +61,26 @@ def test_a_path_that_cannot_be_written_is_refused_before_the_work(tmp_path):
     for path in (tmp_path, write(tmp_path / "file") / "below.py"):
         with pytest.raises(BadInput):
             Output(path, "opinfo repro")
+
+
+def test_capture_keeps_a_good_table(tmp_path):
+    table = tmp_path / "model.py"
+    for function in (torch.abs, torch.neg):
+        with opinfo.capture(table):
+            function(torch.ones(2))
+    good = table.read_text()
+    assert '"neg"' in good and '"abs"' not in good
+    with pytest.raises(ZeroDivisionError), opinfo.capture(table):
+        raise ZeroDivisionError
+    with pytest.warns(UserWarning, match="saw no call"), opinfo.capture(table):
+        torch.rand(2)
+    assert list(tmp_path.iterdir()) == [table]
+    with pytest.raises(RuntimeError, match=r"calls up to here to .*model_2\.py"), opinfo.capture(table):
+        torch.ones(2) + torch.ones(3)
+    assert table.read_text() == good
+    for place, op in ((tmp_path, "neg"), (tmp_path / "_model_2.py", "ones")):
+        assert op in {each.record.name for each in catalogue.load((place,)).values() if not each.is_bundled}
+
+    table.write_text(good.replace("T(2", "T(5"))
+    with pytest.raises(BadInput, match="edited"), opinfo.capture(table):
+        pass

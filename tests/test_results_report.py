@@ -51,7 +51,7 @@ The columns from `pass` on count samples.
 - **Wrong results**: `add at stage call: wrong results with out= when an operand has gaps between its elements`; 20 samples in 1 operator
   - `add in float32, row0/gaps/out: off by 0`
   - `opinfo run --backend=npu --op=add --dtype=float32 --case=row0/gaps/out`
-- **Errors on valid calls**: ``` add at stage call: raises an error (</script><img src=x onerror="document.title='run'"> `` | $data <!-- \\N{LATIN SMALL LETTER E WITH ACUTE}) ```; 2 samples in 1 operator
+- **Errors**: ``` add at stage call: raises an error (</script><img src=x onerror="document.title='run'"> `` | $data <!-- \\N{LATIN SMALL LETTER E WITH ACUTE}) ```; 2 samples in 1 operator
   - ``` add in int8, a/contiguous/function: </script><img src=x onerror="document.title='run'"> `` | $data <!-- \\N{LATIN SMALL LETTER E WITH ACUTE} ```
   - `opinfo run --backend=npu --op=add --dtype=int8 --case=a/contiguous/function`
 
@@ -63,7 +63,7 @@ The columns from `pass` on count samples.
 
 <details><summary>Operators that do not pass in every dtype: 3</summary>
 
-\\N{CROSS MARK} wrong results (1), \\N{NO ENTRY} error on a valid call (1), \\N{HOURGLASS WITH FLOWING SAND} not finished (1), (\\N{MEDIUM WHITE CIRCLE}) known: not implemented (1)
+\\N{CROSS MARK} wrong results (1), \\N{NO ENTRY} error (1), \\N{HOURGLASS WITH FLOWING SAND} not finished (1), (\\N{MEDIUM WHITE CIRCLE}) known: not implemented (1)
 
 | operator | int8 | float32 |
 | --- | --- | --- |

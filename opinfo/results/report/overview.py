@@ -30,7 +30,7 @@ SPECIAL = State(
     "special", "wrong on special values", "∞", "🟠", "Not on NaN, infinities, zeros, or huge or tiny values."
 )
 INACCURATE = State("inaccurate", "small inaccuracy", "≈", "🟡", "Roughly. Some results are slightly off.")
-ERROR = State("error", "error on a valid call", "E", "⛔", f"{_NONE_WRONG} valid calls raise errors.")
+ERROR = State("error", "error", "E", "⛔", f"{_NONE_WRONG} calls raise errors that they should not.")
 MISSING = State("missing", "not implemented", "○", "⚪", f"{_NONE_WRONG} calls are not implemented.")
 FALLBACK = State("fallback", "falls back to the CPU", "↓", "🐢", f"{_NONE_WRONG} calls run on the CPU instead.")
 UNCHECKED = State("unchecked", "missing argument check", "△", "🔷", "Yes, on valid arguments. It accepts invalid ones.")
