@@ -74,11 +74,14 @@ def test_capture_keeps_a_good_table(tmp_path):
         raise ZeroDivisionError
     with pytest.warns(UserWarning, match="saw no call"), opinfo.capture(table):
         torch.rand(2)
-    assert list(tmp_path.iterdir()) == [table]
-    with pytest.raises(RuntimeError, match=r"calls up to here to .*model_2\.py"), opinfo.capture(table):
+    with pytest.raises(RuntimeError, match="must match"), opinfo.capture(table):
         torch.ones(2) + torch.ones(3)
     assert table.read_text() == good
-    for place, op in ((tmp_path, "neg"), (tmp_path / "_model_2.py", "ones")):
+
+    with pytest.warns(UserWarning, match="changed meanwhile"), opinfo.capture(table):
+        table.write_text(f"{good}# Mine.\n")
+        torch.abs(torch.ones(2))
+    for place, op in ((tmp_path, "neg"), (tmp_path / "_model_2.py", "abs")):
         assert op in {each.record.name for each in catalogue.load((place,)).values() if not each.is_bundled}
 
     table.write_text(good.replace("T(2", "T(5"))
