@@ -1,6 +1,7 @@
 """The gradient of the gradient, and forward mode, wherever the CPU has them."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from torch.autograd import forward_ad
 from opinfo import ids
 from opinfo.checks.base import Check
 from opinfo.checks.composed import factors, leaves_of, titled
-from opinfo.checks.either_pass import has_gradient, plain_call, with_gradient
+from opinfo.checks.either_pass import has_gradient, with_gradient
 from opinfo.checks.main_rows import is_main
 from opinfo.compare.expected import expected_of
 from opinfo.ids import Call
@@ -27,6 +28,11 @@ from opinfo.table.records import Case, Function, OpInfo
 if TYPE_CHECKING:
     from opinfo.derive.base import Origin
     from opinfo.reference import Reference
+
+
+def zeros_like(x: Tensor) -> Tensor:
+    """Without a kernel of the device's."""
+    return torch.zeros(x.shape, dtype=x.dtype).to(x.device)
 
 
 def second_derivatives(call: Function, *tensors: Tensor, by: list[int], of: list[int], grad_of: Any) -> list[Tensor]:
@@ -46,7 +52,7 @@ def second_derivatives(call: Function, *tensors: Tensor, by: list[int], of: list
         directions = [tensors[i - len(by)] for i in roots]
         second[:] = torch.autograd.grad([first[i] for i in roots], leaves + incoming, directions, allow_unused=True)
     pairs = zip([*first, *second], leaves + leaves + incoming, strict=True)
-    return [torch.zeros_like(x) if gradient is None else gradient.detach() for gradient, x in pairs]
+    return [zeros_like(x) if gradient is None else gradient.detach() for gradient, x in pairs]
 
 
 def tangents(call: Function, *tensors: Tensor, by: list[int], of: list[int], grad_of: Any) -> list[Tensor]:
@@ -58,13 +64,14 @@ def tangents(call: Function, *tensors: Tensor, by: list[int], of: list[int], gra
         returned = call(*operands)
         outputs = leaves_of(grad_of(returned) if grad_of else returned)
         duals = [forward_ad.unpack_dual(outputs[index]) for index in of]
-    return [torch.zeros_like(primal) if tangent is None else tangent for primal, tangent in duals]
+    return [zeros_like(primal) if tangent is None else tangent for primal, tangent in duals]
 
 
 class _Derivative(Check):
     area = "second_derivatives"
     extras_variable, extras_title = "v", "a gradient or tangent that was passed in"
     is_optional, is_batchable = True, False
+    roundings = 1  # how many times the record's `ulps` a result may be off
 
     def applies(self, record: OpInfo, row: Case) -> bool:
         # Where several answers are right, each has derivatives of its own.
@@ -83,7 +90,9 @@ class _Derivative(Check):
     ) -> Sample | Absent:
         """From a sample that demands the plain gradient. `function` takes a tensor like each of `likes`."""
         inputs, gradient = sample.inputs, sample.gradient
-        assert gradient
+        assert gradient and sample.expected
+        if not all(leaf.isfinite().all() for leaf in sample.expected.cpu.leaves):
+            return Absent(Why.NO_REFERENCE, "a result that is not finite has no derivative")
         around = partial(function, by=inputs.differentiable, of=gradient.differentiated, grad_of=inputs.record.grad_of)
         extras, usual = factors(inputs, likes, -1, 1), reference_function(inputs.record)
 
@@ -101,7 +110,9 @@ class _Derivative(Check):
                 evaluate([*inputs.tensors, *extras], False, sample.function)
         except Exception as error:
             return Absent(Why.NO_REFERENCE, f"the CPU has no such derivative: {Raised.of(error).summary}")
-        expected = expected_of(inputs, evaluate, cpu, extras)
+        judged = copy(inputs)
+        judged.record = replace(inputs.record, ulps=self.roundings * inputs.record.ulps)
+        expected = expected_of(judged, evaluate, cpu, extras)
         # The formulas are autograd's, and the same on every device. What they lose is reported on the CPU alone.
         expected = replace(expected, subjects=titled(titles), cpu_is_right=not reference.setting.backend.is_reference)
         return sample._replace(
@@ -116,6 +127,8 @@ class _Derivative(Check):
 
 class Second(_Derivative):
     name, phrase = "second", "in the gradient of the gradient"
+    # Its formulas take dozens of steps, and subtract terms that are far larger than any operand or result.
+    roundings = 32
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         if isinstance(found := with_gradient(reference, sample), Absent):
@@ -137,4 +150,4 @@ class Forward(_Derivative):
             return found
         operands = [found.inputs.tensors[index] for index in found.inputs.differentiable]
         titles = [f"tangent of output {index}" for index in found.gradient.differentiated]
-        return self.derived(reference, found._replace(plain=plain_call(reference)), tangents, operands, titles)
+        return self.derived(reference, found, tangents, operands, titles)
