@@ -173,7 +173,11 @@ def _earns_second_opinion(sample: Sample) -> bool:
     inputs = sample.inputs
     if not sample.is_independent or sample.call not in _PLAIN_CALLS:
         return not sample.is_independent
-    return is_lead(inputs.record, inputs.case, inputs.dtype) and not (inputs.case.is_varied and sample.gradient)
+    if not is_lead(inputs.record, inputs.case, inputs.dtype):
+        return False
+    if sample.gradient:
+        return not inputs.case.id.derivation
+    return not inputs.case.is_varied or inputs.record.oracle is not None  # a decomposition costs several times as much
 
 
 def with_second_opinion(reference: Reference, sample: Sample) -> Sample | None:
