@@ -13,12 +13,12 @@ import transformers
 import opinfo
 
 Example = tuple[torch.nn.Module, dict[str, Any]]
-TEXT = "A conformance suite tells the author of a backend which operators are wrong, and on which inputs. "
+TEXT = "A conformance suite tells the author of a backend which operators are wrong, and on which inputs."
 
 
 def distilgpt2() -> Example:
     name = "distilbert/distilgpt2"
-    ids = transformers.AutoTokenizer.from_pretrained(name)(TEXT * 3, return_tensors="pt").input_ids
+    ids = transformers.AutoTokenizer.from_pretrained(name)(TEXT, return_tensors="pt").input_ids
     return transformers.AutoModelForCausalLM.from_pretrained(name), {"input_ids": ids, "labels": ids}
 
 

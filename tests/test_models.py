@@ -34,6 +34,10 @@ ADAPTER = """
         # It loses the terms after the first 64.
         kernels = {torch.ops.aten.mm.default: lambda a, b: a[:, :64] @ b[:64]}
 
+        def setup(self):
+            assert not hasattr(Toy, "is_set_up")
+            Toy.is_set_up = True
+
         def context(self):
             return Replacing()
 """
@@ -100,7 +104,7 @@ def test_a_wrong_backward_call_is_traced_to_its_module_and_saved(folder):
             runpy.run_path(sys.argv[1])
         except AssertionError as error:
             print(error)
-        torch._C._pop_torch_dispatch_stack(None) if torch.__version__ >= "2.1" else torch._C._pop_torch_dispatch_stack()
+        torch.utils._python_dispatch._pop_mode()
         toy = pathlib.Path("toy.py")
         toy.write_text(toy.read_text().replace("a[:, :64] @ b[:64]", "a.flip(1) @ b.flip(0)"))
         runpy.run_path(sys.argv[1])
@@ -156,6 +160,17 @@ class Recurrent(nn.Module):
         return {"scores": F.logsigmoid(x), "best": x.round().topk(2)}
 
 
+class Padded(nn.Module):
+    """Without gradients, torch makes a nested tensor of its batch."""
+
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(16, 2, 32, batch_first=True), 1).eval()
+
+    def forward(self, x):
+        return self.encoder(x, src_key_padding_mask=torch.arange(5) >= torch.tensor([[5], [3]]))
+
+
 def convolutional():
     layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(inplace=True), nn.MaxPool2d(2), nn.Dropout(), nn.Flatten()]
     return nn.Sequential(*layers, nn.utils.parametrizations.weight_norm(nn.Linear(200, 300)), nn.Sigmoid())
@@ -170,6 +185,7 @@ def convolutional():
         (Recurrent, lambda: IDS),
         (convolutional, lambda: torch.randn(4, 3, 12, 12)),
         (lambda: nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).eval(), lambda: torch.randn(2, 5, 16)),
+        (Padded, lambda: torch.randn(2, 5, 16)),
     ],
 )
 def test_a_healthy_model_is_ok_and_left_unchanged(toy, make, batch, train):
@@ -177,7 +193,7 @@ def test_a_healthy_model_is_ok_and_left_unchanged(toy, make, batch, train):
     before, random_state, mode = copy.deepcopy(model.state_dict()), torch.get_rng_state(), model.training
     result = compare(model, inputs, backend=backend, train=train)
     assert result.ok and not result.inaccurate and result.outputs and bool(result.gradients) == train, result
-    assert {call.message for call in result.unchecked} <= {"it is random"}, result
+    assert all(re.search("is random|not a strided", call.message) for call in result.unchecked), result
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
     assert all(each.grad is None for each in model.parameters()) and model.training == mode
     assert torch.equal(torch.get_rng_state(), random_state)

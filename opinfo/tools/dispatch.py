@@ -83,7 +83,8 @@ def observe(host: Host, record_id: str, row_index: int, dtype: str, job: Job | N
     """Runs in a worker, on its backend. With a `job`, what that would leave out does not run here either."""
     record, found = host.tables[record_id].record, Observed([], set())
     row = record.cases[row_index]
-    if row.error or row.is_large or not forms_of(record):
+    # A row that is there for its size is slow on a device, and shows no other kernel.
+    if row.error or row.is_large or (job and row.is_once) or not forms_of(record):
         return found
     recorder, backend = _Recorder(host.progress), copy.copy(host.backend)
     backend.context = partial(_recording, host.backend, recorder)  # type: ignore[method-assign]
@@ -137,7 +138,8 @@ def registered(key: str) -> set[str]:
 
 def registered_for_backend(host: Host) -> set[str]:
     """Runs in a worker, where the backend's extension has been imported."""
-    return registered(torch._C._dispatch_key_for_device(torch.device(host.backend.device).type))
+    key_of = getattr(torch._C, "_dispatch_key_for_device", str.upper)  # which torch 2.0 lacks
+    return registered(key_of(torch.device(host.backend.device).type))
 
 
 def all_overloads() -> dict[str, Any]:

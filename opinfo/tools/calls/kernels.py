@@ -15,6 +15,7 @@ from opinfo.loading import import_file
 from opinfo.operands.layouts import dense_strides
 from opinfo.table import catalogue
 from opinfo.table.records import DEVICE, Case, Function, OpInfo, T
+from opinfo.tools.calls.mirror import Mirror
 
 _AFFIXES = re.compile(r"^_*(foreach_|native_)?|_(forward|backward)(_data|_input)?$|_$")
 
@@ -130,7 +131,7 @@ class KernelCall:
 
         def described(value: Any) -> Any:
             if isinstance(value, Tensor):
-                shape, is_strided = tuple(value.shape), value.layout == torch.strided
+                shape, is_strided = () if value.is_nested else tuple(value.shape), Mirror.can_hold(value)
                 return T(
                     *shape,
                     dtype=None if value.dtype == self.dtype else value.dtype,

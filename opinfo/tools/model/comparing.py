@@ -5,8 +5,10 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import torch
 from torch import Tensor
@@ -28,6 +30,9 @@ from opinfo.worker.health import noting_warnings
 from opinfo.worker.progress import Progress
 
 _FAULTS = ("mismatch", "error")
+# A backend is set up once in a process, since a device cannot be registered twice.
+_made = cache(adapters.Adapter.make)
+_SET_UP: WeakSet[Backend] = WeakSet()
 
 
 def compare(
@@ -63,12 +68,14 @@ def _ready(wanted: str | os.PathLike[str] | Backend | None) -> tuple[Backend, Pa
         backend, path = wanted, Path(inspect.getfile(type(wanted))) if type(wanted).__module__ != "__main__" else None
     else:
         adapter = _adapter(str(wanted))
-        backend, path = adapter.make(), adapter.path
+        backend, path = _made(adapter), adapter.path
     # What a compiler or an exporter does to a call, it does in `run`.
     is_compiler = isinstance(backend, Compiler) or (backend.device == "cpu" and type(backend).run is not Backend.run)
     if is_compiler or not backend.has_data:
         raise BadInput(f"{backend.name} runs no kernels whose values can be seen; use opinfo.capture() and opinfo run")
-    backend.setup()
+    if backend not in _SET_UP:
+        backend.setup()
+        _SET_UP.add(backend)
     return backend, path
 
 
