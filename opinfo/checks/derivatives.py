@@ -58,9 +58,10 @@ def second_derivatives(call: Function, *tensors: Tensor, by: list[int], of: list
 def tangents(call: Function, *tensors: Tensor, by: list[int], of: list[int], grad_of: Any) -> list[Tensor]:
     """The tangents of the outputs `of`. After the operands comes a tangent for each of the operands `by`."""
     operands = list(tensors[: -len(by)])
-    with forward_ad.dual_level():
+    with forward_ad.dual_level() as level:
         for index, tangent in zip(by, tensors[-len(by) :], strict=True):
-            operands[index] = forward_ad.make_dual(operands[index], tangent)
+            # `make_dual` first compiles some decompositions, which takes as long as a thousand samples.
+            operands[index] = torch._make_dual(operands[index], tangent, level)
         returned = call(*operands)
         outputs = leaves_of(grad_of(returned) if grad_of else returned)
         duals = [forward_ad.unpack_dual(outputs[index]) for index in of]
