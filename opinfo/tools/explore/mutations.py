@@ -13,6 +13,7 @@ from opinfo.derive.base import Origin
 from opinfo.derive.resizing import Place, Resizer, dimensions_of, is_resizable, numbers_in, with_numbers
 from opinfo.operands import layouts
 from opinfo.table import dtypes
+from opinfo.table.forms import forms_of
 from opinfo.table.records import Case, OpInfo, T
 from opinfo.tools.explore import promises
 from opinfo.tools.repro.candidate import plain_arguments
@@ -294,6 +295,15 @@ def _holds_numbers(value: Any) -> bool:
 # Operands.
 
 
+def _may_repeat(draw: Drawing, case: Case, operand: T) -> bool:
+    record, first = draw.record, case.args[0] if case.args else None
+    # Only the `expanded` derivation tells a budget that the terms of a sum repeat.
+    if record.accuracy == "accumulated" or record.defined or record.invariants or draw.omits(case, "expanded"):
+        return False
+    is_written = operand.mutated or ("inplace" in forms_of(record) and type(first) is list and operand in first)
+    return operand.is_free and not is_written and not record.check
+
+
 def lay_out(draw: Drawing, case: Case) -> Case | None:
     """Any order of the dimensions, with gaps, an offset or a stride of 0. The calls lay out the other operands."""
     movable = [
@@ -301,21 +311,14 @@ def lay_out(draw: Drawing, case: Case) -> Case | None:
     ]
     if not movable or draw.omits(case, "layouts") or case.error:
         return None
-    random, record = draw.random, draw.record
+    random = draw.random
     operand = case.operands[index := random.choice(movable)]
     rank = len(operand.shape)
     order = random.sample(range(rank), rank) if random.random() < 0.6 else list(range(rank))
     padded = [size + random.choice((0, 0, 0, 1, 3)) for size in operand.shape]
     step = random.choice((1, 1, 1, 2, 3))
     strides = [stride * step for stride in layouts.dense_strides(padded, order)]
-    # Only the `expanded` derivation tells a budget that the terms of a sum repeat.
-    may_repeat = record.accuracy != "accumulated" and not (record.defined or record.check or record.invariants)
-    if (
-        may_repeat
-        and operand.is_free
-        and not (operand.mutated or draw.omits(case, "expanded"))
-        and random.random() < 0.3
-    ):
+    if random.random() < 0.3 and _may_repeat(draw, case, operand):
         strides[random.randrange(rank)] = 0
     offset = random.choice((0, 0, 1, 2, 4, 5, 16))
     return with_operands(case, {index: operand.replace(strides=tuple(strides), offset=offset, declares_layout=True)})

@@ -122,6 +122,8 @@ def inherit(record: OpInfo, origin: Case, case: Case, dtype: torch.dtype) -> Cas
         omits.setdefault("mixed", _NO_CHECK_WHEN_EMPTY)
     if any(abs(number) >= _HUGE for number in floats_in(case) - floats_in(origin)):
         omits.setdefault("backward", _NO_GRADIENT_WHEN_HUGE)
+    if any(0 in (operand.strides or ()) for operand in case.operands):
+        omits.setdefault("forward", "A tangent cannot be laid out with a stride of 0.")
     return case.replace(omits=dict(sorted(omits.items())))
 
 

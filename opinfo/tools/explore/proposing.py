@@ -28,7 +28,8 @@ _MOST_SECONDS = 0.08
 
 
 def is_origin(row: Case) -> bool:
-    return not row.is_large and not row.is_once and elements_in(row) <= 2 * _SMALL
+    """Where a row gives its result, the CPU's may be no reference for calls like it."""
+    return not (row.is_large or row.is_once) and row.literal is None and elements_in(row) <= 2 * _SMALL
 
 
 def _room(random: Random, index: int) -> int:

@@ -129,8 +129,9 @@ def _is_marginal(finding: Finding) -> bool:
         return abs(finding.size) < 2 * finding.limit
     if not isinstance(finding, WrongValues):
         return False
-    are_few = finding.count <= len(finding.first) or (finding.count <= finding.total / 10 and finding.is_near)
-    return are_few and all(each.allowed and _error(each) < MARGIN * each.allowed for each in finding.first)
+    # The elements that a finding does not list must at least be near.
+    is_all_seen = finding.count <= len(finding.first) or finding.is_near
+    return is_all_seen and all(each.allowed and _error(each) < MARGIN * each.allowed for each in finding.first)
 
 
 def _error(element: Element) -> float:

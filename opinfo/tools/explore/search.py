@@ -206,7 +206,7 @@ class Search:
         if ran.problem:
             totals.set_aside[mutant.record, ran.problem] += 1
         if ran.is_marginal:
-            totals.set_aside[mutant.record, f"a few elements are within {running.MARGIN} times their tolerance"] += 1
+            totals.set_aside[mutant.record, f"it is within {running.MARGIN} times its tolerance"] += 1
         if ran.passed or ran.failed:
             totals.mutants, totals.samples = totals.mutants + 1, totals.samples + ran.passed + len(ran.failed)
             totals.records.add(mutant.record)
@@ -251,15 +251,20 @@ class Search:
             self.totals.expected[find.entry.reason] += 1
         return True
 
-    def _fails_on_cpu(self, mutant: Mutant, sample: str) -> bool:
+    def _fails_on_cpu(self, mutant: Mutant, failed: Failed) -> bool:
         """Where the CPU is the backend, its faults are the backend's."""
-        return not self._is_reference and bool(self._run(mutant, sample, on_cpu_alone=True).failed)
+        samples = [] if self._is_reference else [failed.sample]
+        # Channels-last kernels are a second opinion. Where they differ, the reference may be the wrong one of the two.
+        if samples and _fault(failed).kind == "values":
+            samples.append(ids.join(ids.split(failed.sample)[0], ids.call("channels_last", "function").text))
+        runs = (self._run(mutant, sample, on_cpu_alone=True) for sample in samples)
+        return any(ran.failed or ran.is_marginal for ran in runs)
 
     def _repeated(self, failed: Failed, ran: Ran) -> Failed | None:
         return next((each for each in ran.failed if _signature(each) == _signature(failed)), None)
 
     def _examine(self, mutant: Mutant, failed: Failed, history: list[Mutant]) -> None:
-        whose = Whose.CPU if self._fails_on_cpu(mutant, failed.sample) else Whose.BACKEND
+        whose = Whose.CPU if self._fails_on_cpu(mutant, failed) else Whose.BACKEND
         if self._is_found(mutant, failed, whose):
             return
         if why := self._dispute(mutant, failed):
@@ -300,7 +305,7 @@ class Search:
             if not (again := self._repeated(failed, ran)):
                 return False
             seen[smaller, point.sample] = again, ran
-            is_shared = whose is Whose.BACKEND and self._fails_on_cpu(smaller, point.sample)
+            is_shared = whose is Whose.BACKEND and self._fails_on_cpu(smaller, again)
             return not is_shared and not self._dispute(smaller, again)
 
         def outcome(point: Point) -> tuple[Mutant, Failed, Ran]:
