@@ -8,9 +8,10 @@ import torch
 
 from opinfo import FLOATS, Case, T
 
+from ._sparing import Dtypes, as_written
+
 # A list kernel is built for each dtype, but one of each kind is enough beside the floats that models train in.
 LISTED = FLOATS | {torch.int32, torch.complex64}
-SINGLE = torch.float32
 
 FORMULA = dict.fromkeys(["wide", "scaled", "tiny", "every"], "the plain operator's table holds the formula to these")
 NO_SCALARS = {"scalar": "a list of tensors holds no Python scalar"}
@@ -33,7 +34,7 @@ def with_empties(**options: Any) -> list[T]:
 
 
 def many(count: int, **options: Any) -> list[T]:
-    """CUDA takes from 30 to 110 tensors in a launch, by the number of lists, and up to 770 in its latest builds."""
+    """By the number of lists, CUDA 12 takes from 30 to 110 tensors in a launch, and CUDA 13 from 210 to 770."""
     return [T(index % 3 + 1, layout="contiguous", **options) for index in range(count)]
 
 
@@ -55,10 +56,9 @@ def several_dtypes(**options: Any) -> list[T]:
     return [T(5, **options), T(3, dtype=torch.float16, **options), T(4, **options)]
 
 
-def plainly(row: Case, *dtypes: Any) -> Case:
+def plainly(row: Case, *dtypes: Dtypes) -> Case:
     """The row is there for its list or its arguments, and runs as a function and in place."""
-    derivations = ("layouts", "expanded", "values", "mixed", "errors", "backward", "sizes", "batches", "arguments")
-    return row.only(*dtypes or [SINGLE]).without(*derivations, reason="the table's first row has these")
+    return as_written(row, *dtypes).without("backward", reason="the first row of its table has it")
 
 
 def one_by_one(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> list[Any]:

@@ -10,7 +10,6 @@ from ._lists import (
     CONJUGATES,
     LISTED,
     NO_SCALARS,
-    SINGLE,
     dense_layouts,
     like,
     many,
@@ -22,6 +21,7 @@ from ._lists import (
     shapes,
     with_empties,
 )
+from ._sparing import SINGLE
 
 NUMBERS = LISTED | {torch.int64}
 REAL, INEXACT = NUMBERS - COMPLEX, FLOATS | {torch.complex64}
@@ -53,6 +53,7 @@ LONG = [
     plainly(Case("past_a_chunk",     past_a_chunk(),   past_a_chunk())),
     plainly(Case("all_empty",        [T(0), T(2, 0)],  [T(0), T(2, 0)])),
 ]
+LONGEST = [Case("tensors_449",       many(449),        many(449)).only(SINGLE).once()]
 ALPHA = [
     plainly(Case("alpha",            pair(),           pair(), alpha=3), NUMBERS),
     plainly(Case("alpha_fraction",   pair(),           pair(), alpha=-0.001), FLOATS),
@@ -179,7 +180,7 @@ RECORDS = [
     OpInfo("_foreach_div",       cases=BINARY + LONG + BY_TENSOR,         dtypes=NUMBERS, accuracy="elementwise",
            **like(torch.div)),
     OpInfo("_foreach_pow",       cases=POWERS,          dtypes=NUMBERS, accuracy="elementwise", **like(torch.pow)),
-    OpInfo("_foreach_maximum",   cases=BINARY + LONG,   dtypes=REAL,    **like(maximum)),
+    OpInfo("_foreach_maximum",   cases=BINARY + LONG + LONGEST, dtypes=REAL, **like(maximum)),
     OpInfo("_foreach_minimum",   cases=BINARY,          dtypes=REAL,    **like(minimum)),
     OpInfo("_foreach_clamp_min", cases=BINARY,          dtypes=REAL,    **like(torch.clamp_min)),
     OpInfo("_foreach_clamp_max", cases=BINARY,          dtypes=REAL,    **like(torch.clamp_max)),

@@ -10,7 +10,6 @@ from opinfo import BOOL, COMPLEX, FLOATS, HALVES, Case, OpInfo, T
 from ._lists import (
     CONJUGATES,
     LISTED,
-    SINGLE,
     dense_layouts,
     like,
     many,
@@ -21,6 +20,7 @@ from ._lists import (
     shapes,
     with_empties,
 )
+from ._sparing import SINGLE
 
 REAL, INEXACT = LISTED - COMPLEX, FLOATS | {torch.complex64}
 UNIT, POSITIVE = (-1, 1), (0.01, 8)
@@ -43,7 +43,7 @@ LISTS = [
 ]
 LONGEST = [
     Case("tensors_771",     many(771)).only(SINGLE).once(),
-    # A launch ends after 320 chunks, here in the middle of a tensor.
+    # In CUDA 12 a launch ends after 320 chunks, here in the middle of a tensor.
     Case("chunks_321",      [T(5), T(320 * 65536 + 1), T(3)]).only(SINGLE).large(),
 ]
 
@@ -59,7 +59,7 @@ EXACT = [
 ]
 
 ROUNDED: dict[str, Any] = {"accuracy": "elementwise", "dtypes": LISTED}
-ROUNDED_REAL = ROUNDED | {"dtypes": REAL}
+ROUNDED_REAL: dict[str, Any] = {"accuracy": "elementwise", "dtypes": REAL}
 SMOOTH = [
     OpInfo("_foreach_sqrt",       cases=UNARY + LISTS, domain=POSITIVE,   **ROUNDED,      **like(torch.sqrt)),
     OpInfo("_foreach_rsqrt",      cases=UNARY,         domain=POSITIVE,   **ROUNDED,      **like(torch.rsqrt)),

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from opinfo import FLOATS, Case, OpInfo, T
 
-from ._lists import NO_SCALARS, SINGLE, dense_layouts, many, pair, several_dtypes, shapes, with_empties
+from ._lists import NO_SCALARS, dense_layouts, many, pair, several_dtypes, shapes, with_empties
 from ._parameters import grad, weight
+from ._sparing import SINGLE, once
 
 FIVE_STEPS = [weight(19), weight(3, 4, layout="transposed")], [grad(19, steps=5), grad(3, 4, steps=5)]
 
@@ -27,13 +28,9 @@ def ending_in(last: float, size: int) -> T:
     return T(size, make=lambda x: x.index_fill(0, torch.tensor(size - 1), last), mutated=True)
 
 
-def once(rows: list[Case]) -> list[Case]:
-    return [row.only(SINGLE).once() for row in rows]
-
-
 # fmt: off
 # `spoiled` gives, by step, the last element of the last gradient. The scale grows after two steps without one.
-SCALER = once([
+SCALER = once(SINGLE, [
     Case("growth",             *FIVE_STEPS, "SGD",  ()),
     Case("infinite",           *FIVE_STEPS, "SGD",  [(1, inf)], momentum=0.875),
     Case("nan_twice",          *FIVE_STEPS, "SGD",  [(2, nan), (3, nan)]),
@@ -45,7 +42,7 @@ SCALER = once([
 UNSCALE = [
     Case("finite",             shapes(mutated=True, low=-4, high=4),          found(),  number(0.25))
         .only(FLOATS - {torch.bfloat16}),
-    *once([
+    *once(SINGLE, [
         Case("infinite",       [T(5, mutated=True), ending_in(inf, 19)],      found(),  number(0.25)),
         Case("nan_unscaled",   [ending_in(nan, 3), T(5, mutated=True)],       found(),  number(1)),
         Case("last_of_65537",  [T(3, mutated=True), ending_in(-inf, 65537)],  found(),  number(0.5)),
@@ -57,7 +54,7 @@ UNSCALE = [
 ]
 # The scale, the steps since it last changed, and whether this one overflowed; growth, backoff and interval.
 SCALE, STEPS = partial(number, mutated=True), partial(number, dtype=torch.int32, mutated=True)
-UPDATE_SCALE = once([
+UPDATE_SCALE = once(SINGLE, [
     Case("counts",             SCALE(1024),     STEPS(1), number(0), 2.0, 0.5,  3).gives((1024, 2)),
     Case("grows",              SCALE(1024),     STEPS(2), number(0), 4.0, 0.5,  3).gives((4096, 0)),
     Case("backs_off",          SCALE(1024),     STEPS(2), number(1), 2.0, 0.25, 3).gives((256, 0)),
@@ -68,7 +65,7 @@ CLIP_NORM = [
     Case("clips",              pair(mutated=True),                  1.5).only(SINGLE, torch.bfloat16)
         .without("values", "mixed", "errors", reason="other rows have these"),
     Case("shapes",             shapes(mutated=True),                2.0).only(FLOATS).once(),
-    *once([
+    *once(SINGLE, [
         Case("below_limit",    pair(mutated=True),                  100.0),
         Case("order_1",        pair(mutated=True),                  1.5, norm_type=1),
         Case("order_inf",      pair(mutated=True),                  1.5, norm_type=inf),
@@ -83,7 +80,7 @@ CLIP_NORM = [
 ]
 CLIP_VALUE = [
     Case("shapes",             shapes(mutated=True),                1.5).only(FLOATS).once(),
-    *once([
+    *once(SINGLE, [
         Case("dense_layouts",  dense_layouts(mutated=True),         1.5),
         Case("not_finite",     [ending_in(inf, 19), ending_in(-inf, 3), ending_in(nan, 5)], 1.5),
     ]),
@@ -98,9 +95,9 @@ def scaled_steps(
     scaler = torch.amp.GradScaler(params[0].device.type, init_scale=2**10, growth_interval=2)
     for step in range(len(grads[0])):
         for param, each in zip(params, grads, strict=True):
-            param.grad = torch.empty_like(param).copy_(scaler.scale(each[step]))
+            param.grad = last = torch.empty_like(param).copy_(scaler.scale(each[step]))
         if step in dict(spoiled):
-            param.grad[-1, -1] = dict(spoiled)[step]
+            last[-1, -1] = dict(spoiled)[step]
         if unscales:
             scaler.unscale_(optimizer)
         scaler.step(optimizer)

@@ -12,15 +12,8 @@ from torch.nn import functional
 from opinfo import HALVES, Case, OpInfo, T
 
 from ._products import MODEL_FLOATS
+from ._sparing import BRAIN, SINGLE, as_written, once
 from .attention import numpy_attention
-
-SINGLE, BRAIN = torch.float32, torch.bfloat16
-
-
-def as_written(row: Case, *dtypes: Any) -> Case:
-    """The row is there for its shapes, and runs forward and backward as it stands."""
-    derivations = ("layouts", "expanded", "values", "reductions", "mixed", "errors", "sizes", "batches", "arguments")
-    return row.only(*dtypes or [MODEL_FLOATS]).without(*derivations, reason="the operator's own table has these")
 
 
 def heads(batch: int, count: int, length: int, size: int) -> T:
@@ -86,14 +79,15 @@ PREFILL = [
     Case("bias_per_head",  T(2, 2, 9, 32),      T(2, 2, 24, 32),     T(2, 2, 24, 32),     slopes(1, 2, 9, 24)),
 ]
 ATTENTION = [
-    *(row.only(MODEL_FLOATS).once().replace(name=f"decode_{row.name}") for row in DECODE),
-    *(as_written(row).replace(name=f"prefill_{row.name}") for row in PREFILL),
+    *(row.replace(name=f"decode_{row.name}") for row in once(MODEL_FLOATS, DECODE)),
+    *(as_written(row, MODEL_FLOATS).replace(name=f"prefill_{row.name}") for row in PREFILL),
     Case("decode_keys_131073", T(1, 8, 1, 128), T(1, 1, 131073, 128), T(1, 1, 131073, 128), enable_gqa=True)
         .only(MODEL_FLOATS).large(),
 ]
 # For each kernel by name. Not all take a mask, grouped heads or float32.
 EACH_KERNEL = [
-    as_written(Case("causal",  heads(2, 2, 19, 64), heads(2, 2, 19, 64), heads(2, 2, 19, 64), is_causal=True)),
+    as_written(Case("causal",  heads(2, 2, 19, 64), heads(2, 2, 19, 64), heads(2, 2, 19, 64), is_causal=True),
+               MODEL_FLOATS),
     as_written(Case("cross",   T(1, 2, 9, 32),      T(1, 2, 70, 32),     T(1, 2, 70, 32),     scale=0.25), BRAIN),
     as_written(Case("mask",    T(1, 2, 17, 32),     T(1, 2, 40, 32),     T(1, 2, 40, 32),     sees(17, 40)), HALVES),
     Case("decode_grouped",     T(2, 4, 1, 128),     T(2, 1, 133, 128),   T(2, 1, 133, 128),   enable_gqa=True)
@@ -137,15 +131,15 @@ def cache(*shape: int) -> T:
 
 
 # A cache is (batch, heads, room, head size). New keys come from a projection.
-AT_POSITIONS = [
+AT_POSITIONS = once(MODEL_FLOATS, [
     Case("one_token",          cache(2, 2, 33, 16),   tokens(32),         heads(2, 2, 1, 16)),
     Case("prompt",             cache(1, 3, 33, 16),   tokens(4, 5, 6),    heads(1, 3, 3, 16)),
     Case("ring",               cache(2, 2, 8, 16),    tokens(6, 7, 0, 1), heads(2, 2, 4, 16)),
     Case("room_4097",          cache(1, 2, 4097, 16), tokens(4096),       heads(1, 2, 1, 16)).only(BRAIN),
-]
-GENERATION = [
+])
+GENERATION = once(MODEL_FLOATS, [
     Case("three_tokens",       cache(2, 2, 9, 32), cache(2, 2, 9, 32), 5, T(3, 2, 2, 1, 32)),
-]
+])
 # fmt: on
 
 
@@ -176,38 +170,36 @@ def generate(keys: Tensor, values: Tensor, filled: int, steps: Tensor) -> list[T
     return outputs
 
 
-def once(rows: list[Case]) -> list[Case]:
-    return [row.only(MODEL_FLOATS).once() for row in rows]
-
-
 SDPA = "nn.functional.scaled_dot_product_attention"
-EXACT: dict[str, Any] = {"area": "language_models", "dtypes": MODEL_FLOATS}
-SUMMED = EXACT | {"accuracy": "accumulated"}
-ATTENDING = SUMMED | {"domain": (-2, 2), "oracle": numpy_attention}
-CHOSEN = ATTENDING | {
+AREA = "language_models"
+SUMMED: dict[str, Any] = {"area": AREA, "accuracy": "accumulated"}
+ATTENDING: dict[str, Any] = {**SUMMED, "dtypes": MODEL_FLOATS, "domain": (-2, 2)}
+CHOSEN: dict[str, Any] = {
+    **ATTENDING,
     "cases": EACH_KERNEL,
+    "oracle": numpy_attention,
     "reference": functional.scaled_dot_product_attention,
     "may_lack": "No available kernel|No viable backend|No execution plans",
 }
 
 # fmt: off
 RECORDS = [
-    OpInfo(SDPA, variant="language_model", cases=ATTENTION, **ATTENDING),
-    OpInfo(SDPA, variant="math",      op=partial(attention_by, "MATH"),                **CHOSEN),
-    OpInfo(SDPA, variant="flash",     op=partial(attention_by, "FLASH_ATTENTION"),     **CHOSEN),
-    OpInfo(SDPA, variant="efficient", op=partial(attention_by, "EFFICIENT_ATTENTION"), **CHOSEN),
-    OpInfo(SDPA, variant="cudnn",     op=partial(attention_by, "CUDNN_ATTENTION"),     **CHOSEN),
-    OpInfo(SDPA, variant="generation", cases=once(GENERATION), op=generate, domain=(-2, 2), **SUMMED),
+    OpInfo(SDPA, variant="language_model", cases=ATTENTION,  oracle=numpy_attention,        **ATTENDING),
+    OpInfo(SDPA, variant="generation",     cases=GENERATION, op=generate,                   **ATTENDING),
+    OpInfo(SDPA, variant="math",           op=partial(attention_by, "MATH"),                **CHOSEN),
+    OpInfo(SDPA, variant="flash",          op=partial(attention_by, "FLASH_ATTENTION"),     **CHOSEN),
+    OpInfo(SDPA, variant="efficient",      op=partial(attention_by, "EFFICIENT_ATTENTION"), **CHOSEN),
+    OpInfo(SDPA, variant="cudnn",          op=partial(attention_by, "CUDNN_ATTENTION"),     **CHOSEN),
 
-    OpInfo("nn.functional.linear",        variant="vocabulary", cases=LINEAR,        **SUMMED),
-    OpInfo("nn.functional.embedding",     variant="vocabulary", cases=EMBEDDING,
-           **EXACT | {"dtypes": {SINGLE, BRAIN}},
+    OpInfo("nn.functional.linear",        variant="vocabulary", cases=LINEAR,        dtypes=MODEL_FLOATS,    **SUMMED),
+    OpInfo("softmax",                     variant="vocabulary", cases=SOFTMAX,       dtypes=MODEL_FLOATS,    **SUMMED),
+    OpInfo("nn.functional.cross_entropy", variant="vocabulary", cases=CROSS_ENTROPY, dtypes={SINGLE, BRAIN}, **SUMMED),
+    OpInfo("nn.functional.embedding",     variant="vocabulary", cases=EMBEDDING,     dtypes={SINGLE, BRAIN}, area=AREA,
            oracle=lambda ids, weight: weight[ids]),
-    OpInfo("softmax",                     variant="vocabulary", cases=SOFTMAX,       **SUMMED),
-    OpInfo("nn.functional.cross_entropy", variant="vocabulary", cases=CROSS_ENTROPY,
-           **SUMMED | {"dtypes": {SINGLE, BRAIN}}),
 
-    OpInfo("index_copy", variant="cache", cases=once(AT_POSITIONS), op=copy_at, oracle=put_at, **EXACT),
-    OpInfo("index_put",  variant="cache", cases=once(AT_POSITIONS), op=put_at,  oracle=put_at, **EXACT),
+    OpInfo("index_copy", variant="cache", cases=AT_POSITIONS, dtypes=MODEL_FLOATS, area=AREA,
+           op=copy_at, oracle=put_at),
+    OpInfo("index_put",  variant="cache", cases=AT_POSITIONS, dtypes=MODEL_FLOATS, area=AREA,
+           op=put_at, oracle=put_at),
 ]
 # fmt: on

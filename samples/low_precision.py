@@ -14,8 +14,8 @@ from torch import Tensor
 from opinfo import DTYPE, HALVES, Case, OpInfo, T
 
 from ._products import MODEL_FLOATS
+from ._sparing import BRAIN, SINGLE, once
 
-SINGLE, BRAIN = torch.float32, torch.bfloat16
 E4M3, E5M2 = "float8_e4m3fn", "float8_e5m2"
 # The bits of the mantissa, the exponent's bias, and the codes that are not finite.
 FORMATS = {
@@ -84,15 +84,10 @@ def ends(*offsets: int) -> T:
     return T(values=list(offsets), dtype=torch.int32)
 
 
-def once(rows: list[Case]) -> list[Case]:
-    """Kernels for GPUs take few layouts, and sizes in steps of 8 to 32."""
-    return [row.only(MODEL_FLOATS).once() for row in rows]
-
-
 CODES = partial(T, values=list(range(256)), dtype=torch.uint8)
 
 # fmt: off
-TO_FLOAT8 = once([
+TO_FLOAT8 = once(MODEL_FLOATS, [
     Case("e4m3fn",         boundaries(E4M3),              E4M3),
     Case("e5m2",           boundaries(E5M2),              E5M2),
     Case("e4m3fnuz",       boundaries("float8_e4m3fnuz"), "float8_e4m3fnuz"),
@@ -101,7 +96,7 @@ TO_FLOAT8 = once([
     Case("transposed",     T(17, 33, layout="transposed"), E4M3),
     Case("gaps",           T(5, 7, layout="gaps"),        E5M2),
 ])
-FROM_FLOAT8 = once([
+FROM_FLOAT8 = once(MODEL_FLOATS, [
     Case("e4m3fn",         CODES(),                       E4M3,              DTYPE),
     Case("e5m2",           CODES(),                       E5M2,              DTYPE),
     Case("e4m3fnuz",       CODES(),                       "float8_e4m3fnuz", DTYPE),
@@ -109,8 +104,9 @@ FROM_FLOAT8 = once([
     Case("transposed",     CODES(8, 32, layout="transposed_offset"), E4M3,   DTYPE),
 ])
 
+# Kernels for GPUs take few layouts, and sizes in steps of 8 to 32, so nothing is derived from these products.
 # Both matrices are cast to float8 e4m3, or the first to the format that is named.
-SCALED_MM = once([
+SCALED_MM = once(MODEL_FLOATS, [
     Case("per_tensor",     whole(16, 32), columns(32, 48),  scale(0.3),    scale(0.07),   DTYPE),
     Case("one_row",        whole(1, 64),  columns(64, 16),  scale(0.5),    scale(3),      DTYPE),
     Case("past_a_tile",    whole(130, 144, most=4), columns(144, 144), scale(0.25), scale(0.125), DTYPE).only(BRAIN),
@@ -122,39 +118,39 @@ SCALED_MM = once([
     Case("per_row_bias",   whole(16, 32), columns(32, 16),  scales(16, 1), scales(1, 16), DTYPE, bias=T(16))
         .only(BRAIN),
 ])
-SCALED_MM_TO_FLOAT8 = [row.only(SINGLE) for row in once([
+SCALED_MM_TO_FLOAT8 = once(SINGLE, [
     Case("unscaled",       whole(16, 32), columns(32, 16),  scale(0.25),   scale(0.125)),
     Case("scale_result",   whole(16, 32), columns(32, 16),  scale(0.25),   scale(0.125),  scale_result=scale(4)),
-])]
+])
 
-INT_MM = [row.only(torch.int8).once() for row in [
+INT_MM = once(torch.int8, [
     Case("matrices",       T(17, 32),               T(32, 24)),
     Case("weight",         T(33, 64),               T(64, 40, layout="transposed")),
     # A sum of two such products is past 16 bits, and that of all is past what float32 counts exactly.
     Case("limits",         T(17, 2056, values=-128), T(2056, 8, values=[-128, 127] * 4, layout="transposed")),
     Case("odd_products",   T(17, 2056, low=120, high=128), T(2056, 8, low=120, high=128, layout="transposed")),
-]]
+])
 # The input, the weight as (outputs, inputs), and a scale for each output.
-INT8_WEIGHT = once([
+INT8_WEIGHT = once(MODEL_FLOATS, [
     Case("one_token",      T(1, 64),   int8(32, 64),   scales(32, dtype=None)),
     Case("five_tokens",    T(5, 96),   int8(64, 96),   scales(64, dtype=None)),
     Case("prompt",         T(33, 288), int8(96, 288),  scales(96, dtype=None)),
 ])
 # The input, the weight as (outputs, inputs), the size of a group, and the groups. GPUs agree on bfloat16 alone.
-INT4_WEIGHT = [row.only(BRAIN) for row in once([
+INT4_WEIGHT = once(BRAIN, [
     Case("one_token",      T(1, 128),  int4(32, 128),  32,  groups(4, 32),  tiles=2),
     Case("five_tokens",    T(5, 256),  int4(64, 256),  64,  groups(4, 64),  tiles=4),
     Case("prompt",         T(33, 256), int4(96, 256),  128, groups(2, 96),  tiles=8),
     Case("groups_of_256",  T(2, 512),  int4(32, 512),  256, groups(2, 32),  tiles=8),
-])]
+])
 # `offs` says where each expert's part of a matrix ends. PyTorch promises bfloat16 alone.
-GROUPED_MM = [row.only(BRAIN) for row in once([
+GROUPED_MM = once(BRAIN, [
     Case("tokens",         T(24, 16),    T(3, 16, 8),                      offs=ends(5, 6, 24)),
     Case("idle_experts",   T(19, 32),    T(4, 32, 16, layout="transposed"), offs=ends(0, 11, 11, 19)),
     Case("weight_gradient", T(16, 40, layout="transposed"), T(40, 8),      offs=ends(8, 8, 40)),
     Case("columns",        T(2, 8, 16),  T(16, 24, layout="transposed"),   offs=ends(16, 24)),
     Case("batch",          T(3, 8, 16),  T(3, 16, 24, layout="transposed")),
-])]
+])
 # fmt: on
 
 
@@ -197,8 +193,8 @@ def dequantised_mm(
     return result.to(dtype)
 
 
-def scaled_mm_to_float8(a: Tensor, b: Tensor, *scaling: Tensor, **options: Any) -> Tensor:
-    product = torch._scaled_mm(*as_float8(a, b), *scaling, out_dtype=getattr(torch, E4M3), **options)
+def scaled_mm_to_float8(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, **options: Any) -> Tensor:
+    product = torch._scaled_mm(*as_float8(a, b), scale_a, scale_b, out_dtype=getattr(torch, E4M3), **options)
     return product.view(torch.uint8)
 
 
@@ -243,26 +239,30 @@ def numpy_grouped_mm(a: Any, b: Any, offs: Any = None) -> Any:
     return np.stack([a[:, part] @ b[part] for part in parts])
 
 
-EXACT: dict[str, Any] = {"area": "language_models", "dtypes": MODEL_FLOATS}
-# An older GPU has no such unit.
-PRODUCT = EXACT | {"accuracy": "accumulated", "may_lack": "only supported on CUDA devices with compute capability"}
+AREA = "language_models"
+PRODUCT: dict[str, Any] = {
+    "area": AREA,
+    "accuracy": "accumulated",
+    "may_lack": "only supported on CUDA devices with compute capability",  # an older GPU has no such unit
+}
 
 # fmt: off
 RECORDS = [
-    OpInfo("to", variant="float8",        cases=TO_FLOAT8,   op=to_float8,   check=is_nearest, **EXACT),
-    OpInfo("to", variant="from_float8",   cases=FROM_FLOAT8, op=from_float8, signed_zeros=True, **EXACT,
-           oracle=lambda codes, name, dtype: values_of(name)[codes]),
-    OpInfo("_scaled_mm",                  cases=SCALED_MM,   op=scaled_mm,           reference=dequantised_mm,
-           **PRODUCT),
-    OpInfo("nn.functional.scaled_mm",     cases=SCALED_MM,   op=scaled_mm_by_recipe, reference=dequantised_mm,
-           **PRODUCT),
-    OpInfo("_scaled_mm", variant="to_float8", cases=SCALED_MM_TO_FLOAT8, op=scaled_mm_to_float8,
-           check=is_scaled_product, **PRODUCT | {"dtypes": {SINGLE}}),
-    OpInfo("_int_mm",                     cases=INT_MM,      **EXACT | {"dtypes": {torch.int8}},
+    OpInfo("to", variant="float8",      cases=TO_FLOAT8,   dtypes=MODEL_FLOATS, area=AREA,
+           op=to_float8, check=is_nearest),
+    OpInfo("to", variant="from_float8", cases=FROM_FLOAT8, dtypes=MODEL_FLOATS, area=AREA,
+           op=from_float8, signed_zeros=True, oracle=lambda codes, name, dtype: values_of(name)[codes]),
+    OpInfo("_scaled_mm",                cases=SCALED_MM,   dtypes=MODEL_FLOATS, **PRODUCT,
+           op=scaled_mm, reference=dequantised_mm),
+    OpInfo("_scaled_mm", variant="to_float8", cases=SCALED_MM_TO_FLOAT8, dtypes={SINGLE}, **PRODUCT,
+           op=scaled_mm_to_float8, check=is_scaled_product),
+    OpInfo("nn.functional.scaled_mm",   cases=SCALED_MM,   dtypes=MODEL_FLOATS, **PRODUCT,
+           op=scaled_mm_by_recipe, reference=dequantised_mm),
+    OpInfo("_int_mm",                   cases=INT_MM,      dtypes={torch.int8}, area=AREA,
            oracle=lambda a, b: a.astype(np.int64) @ b.astype(np.int64)),
-    OpInfo("_weight_int8pack_mm",         cases=INT8_WEIGHT, reference=dequantised_int8, **PRODUCT),
-    OpInfo("_weight_int4pack_mm",         cases=INT4_WEIGHT, op=int4_mm, reference=dequantised_int4,
-           **PRODUCT | {"dtypes": {BRAIN}}),
-    OpInfo("_grouped_mm",                 cases=GROUPED_MM,  oracle=numpy_grouped_mm, **PRODUCT | {"dtypes": {BRAIN}}),
+    OpInfo("_weight_int8pack_mm",       cases=INT8_WEIGHT, dtypes=MODEL_FLOATS, **PRODUCT, reference=dequantised_int8),
+    OpInfo("_weight_int4pack_mm",       cases=INT4_WEIGHT, dtypes={BRAIN},      **PRODUCT,
+           op=int4_mm, reference=dequantised_int4),
+    OpInfo("_grouped_mm",               cases=GROUPED_MM,  dtypes={BRAIN},      **PRODUCT, oracle=numpy_grouped_mm),
 ]
 # fmt: on

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
-from ._lists import SINGLE
 from ._parameters import ONE, TWO, grad, weight
+from ._sparing import SINGLE, once
 
 # Parameters, and their gradients.
 DENSE = (
@@ -23,6 +23,7 @@ GAPS = [weight(3, 4, layout="gaps"), weight(2, 5, layout="sliced")], [grad(3, 4)
 EMPTIES = [weight(0), weight(5), weight(2, 0)], [grad(0), grad(5), grad(2, 0)]
 TWO_DTYPES = [weight(5), weight(7, dtype=torch.bfloat16)], [grad(5), grad(7, dtype=torch.bfloat16)]
 TENSORS_65 = [weight(n % 3 + 1) for n in range(65)], [grad(n % 3 + 1, steps=2) for n in range(65)]
+TENSORS_253 = [weight(n % 3 + 1) for n in range(253)], [grad(n % 3 + 1, steps=1) for n in range(253)]
 PAST_A_CHUNK = [weight(3), weight(65537)], [grad(3, steps=2), grad(65537, steps=2)]
 ZEROS = [weight(3)], [T(3, 3, values=[0, 1, 0], grad=False)]
 EIGHT_STEPS = [weight(19)], [grad(19, steps=8)]
@@ -73,6 +74,7 @@ ADAMW = [
 ]
 ADAM = [
     *ADAMW,
+    Case("tensors_253",      *TENSORS_253, betas=BETAS),
     Case("decoupled",        *ONE, betas=BETAS, weight_decay=DECAY, decoupled_weight_decay=True),
 ]
 ADAGRAD = [
@@ -152,9 +154,11 @@ def closure_steps(params: list[Tensor], slopes: list[Tensor], **options: Any) ->
     optimizer = torch.optim.LBFGS(params, **options)
 
     def loss() -> Tensor:
+        terms = []
         for param, slope in zip(params, slopes, strict=True):
-            param.grad = param * slope[0].abs()
-        return torch.stack([(param * param.grad).sum() / 2 for param in params]).sum()
+            param.grad = gradient = param * slope[0].abs()
+            terms.append((param * gradient).sum() / 2)
+        return torch.stack(terms).sum()
 
     optimizer.step(loss)
     optimizer.step(loss)
@@ -162,25 +166,26 @@ def closure_steps(params: list[Tensor], slopes: list[Tensor], **options: Any) ->
         param.grad = None
 
 
-def once(rows: list[Case]) -> list[Case]:
-    return [(row if row.dtypes <= FLOATS else row.only(SINGLE)).once() for row in rows]
+def tried(rows: list[Case], dtypes: Any = FLOATS) -> list[Case]:
+    return once(dtypes, [row if row.dtypes <= FLOATS else row.only(SINGLE) for row in rows])
 
 
-FIELDS: dict[str, Any] = {"area": "optimizers", "accuracy": "accumulated", "ulps": 16}
+FIELDS: dict[str, Any] = {"area": "optimizers", "accuracy": "accumulated"}
 
 
 def forms(name: str, rows: list[Case], has_fused: bool = False, dtypes: Any = FLOATS) -> list[OpInfo]:
-    rows = [row.only(dtypes) for row in once(rows)]
+    rows = tried(rows, dtypes)
     record = partial(
         OpInfo,
         f"optim.{name}",
         dtypes=dtypes,
         reference=partial(single_tensor_steps, name),
         may_lack=r"capturable=True.* supported devices|`fused=True` requires",
+        ulps=16,
         **FIELDS,
     )
-    # Only the fused form takes a rate that is on the device, and its kernels may refuse parameters with gaps.
-    unfused = [row for row in rows if row.name != "tensor_rate"]
+    # Only the fused form takes a rate on the device and fills a launch of its own. Its kernels may refuse gaps.
+    unfused = [row for row in rows if row.name not in ("tensor_rate", "tensors_253")]
     fused = [row for row in rows if row.name not in ("with_gaps", "capturable")]
     return [
         record(cases=unfused, op=partial(steps, name, foreach=False)),
@@ -204,8 +209,8 @@ RECORDS = [
     # These keep a factor of each step in float32, whatever the parameters' dtype.
     *forms("ASGD",      ASGD,    dtypes=FLOATS - {torch.float64}),
     *forms("NAdam",     NADAM,   dtypes=FLOATS - {torch.float64}),
-    OpInfo("optim.LBFGS", cases=once(LBFGS), dtypes={SINGLE, torch.float64}, op=closure_steps, **FIELDS),
+    OpInfo("optim.LBFGS", cases=tried(LBFGS), dtypes={SINGLE, torch.float64}, op=closure_steps, ulps=16, **FIELDS),
     # It multiplies in bfloat16 whatever the dtype, and an epsilon of that is 2^16 of float32's.
-    OpInfo("optim.Muon",  cases=once(MUON),  dtypes={SINGLE}, op=partial(steps, "Muon"), **FIELDS | {"ulps": 2**16}),
+    OpInfo("optim.Muon",  cases=tried(MUON),  dtypes={SINGLE}, op=partial(steps, "Muon"), ulps=2**16, **FIELDS),
 ]
 # fmt: on

@@ -9,7 +9,8 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_
 
 from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
-SINGLE = torch.float32
+from ._sparing import SINGLE, as_written, once
+
 # cuDNN refuses a state or a weight that is not contiguous.
 Dense = partial(T, low=-1, high=1, layout="contiguous")
 
@@ -26,11 +27,6 @@ def weights(
     return found
 
 
-def few(row: Case, *dtypes: Any) -> Case:
-    """As a plain call, and backward."""
-    return row.only(*dtypes or [SINGLE]).without("layouts", "expanded", "values", reason="the first row has these")
-
-
 # fmt: off
 def layer_rows(gates: int, states: int) -> list[Case]:
     """The input is (steps, batch, features), and each state (layers * directions, batch, hidden size)."""
@@ -38,35 +34,40 @@ def layer_rows(gates: int, states: int) -> list[Case]:
         return [Dense(*shape) for _ in range(states)]
 
     w = partial(weights, gates)
+    two_layers = T(3, 2, 4), h(2, 2, 3), w(4, 3, layers=2)
     return [
-        Case("one_layer",         T(3, 2, 4),   h(1, 2, 5),  w(4, 5)).only(SINGLE),
-        few(Case("each_dtype",    T(3, 2, 4),   h(1, 2, 3),  w(4, 3)), HALVES, torch.float64),
-        few(Case("no_bias",       T(2, 3, 4),   h(2, 3, 3),  w(4, 3, layers=2, bias=False), layers=2, bias=False)),
-        few(Case("batch_first",   T(2, 3, 4),   h(1, 2, 5),  w(4, 5), batch_first=True)),
-        few(Case("both_ways",     T(3, 2, 4),   h(2, 2, 3),  w(4, 3, directions=2), bidirectional=True)),
-        few(Case("two_layers_both_ways", T(3, 2, 2), h(4, 2, 3), w(2, 3, layers=2, directions=2),
-                 layers=2, bidirectional=True)),
-        few(Case("packed",        T(4, 3, 2),   h(2, 3, 3),  w(2, 3, directions=2), bidirectional=True,
-                 lengths=[4, 2, 1])),
-        few(Case("ones",          T(1, 1, 1),   h(1, 1, 1),  w(1, 1))),
-        few(Case("hidden_65",     T(2, 3, 17),  h(1, 3, 65), w(17, 65))),
-        # The outputs that take no part get no gradient at all, which is not one of zeros.
-        few(Case("output_alone",  T(3, 2, 4),   h(2, 2, 3),  w(4, 3, layers=2), layers=2, returns=0)),
-        few(Case("state_alone",   T(3, 2, 4),   h(2, 2, 3),  w(4, 3, layers=2), layers=2, returns=1)),
-        Case("steps_33",          T(33, 1, 2),  h(1, 1, 3),  w(2, 3)).only(SINGLE).once(),
-        Case("eval",              T(3, 2, 4),   h(2, 2, 3),  w(4, 3, layers=2), layers=2, dropout=0.5, train=False)
-            .only(FLOATS).once(),
-        Case("drop_everything",   T(3, 2, 4),   h(2, 2, 3),  w(4, 3, layers=2), layers=2, dropout=1.0)
-            .only(SINGLE).once(),
+        Case("one_layer",           T(3, 2, 4),  h(1, 2, 5),  w(4, 5)).only(SINGLE),
+        as_written(Case("each_dtype", T(3, 2, 4), h(1, 2, 3), w(4, 3)), HALVES, torch.float64),
+        *map(as_written, [
+            Case("no_bias",         T(2, 3, 4),  h(2, 3, 3),  w(4, 3, layers=2, bias=False), layers=2, bias=False),
+            Case("batch_first",     T(2, 3, 4),  h(1, 2, 5),  w(4, 5), batch_first=True),
+            Case("both_ways",       T(3, 2, 4),  h(2, 2, 3),  w(4, 3, directions=2), bidirectional=True),
+            Case("two_layers_both_ways", T(3, 2, 2), h(4, 2, 3), w(2, 3, layers=2, directions=2),
+                 layers=2, bidirectional=True),
+            Case("packed",          T(4, 3, 2),  h(2, 3, 3),  w(2, 3, directions=2), bidirectional=True,
+                 lengths=[4, 2, 1]),
+            Case("ones",            T(1, 1, 1),  h(1, 1, 1),  w(1, 1)),
+            Case("hidden_65",       T(2, 3, 17), h(1, 3, 65), w(17, 65)),
+            # The outputs that take no part get no gradient at all, which is not one of zeros.
+            Case("output_alone",    *two_layers, layers=2, returns=0),
+            Case("state_alone",     *two_layers, layers=2, returns=1),
+        ]),
+        *once(FLOATS, [
+            Case("steps_33",        T(33, 1, 2), h(1, 1, 3),  w(2, 3)).only(SINGLE),
+            Case("eval",            *two_layers, layers=2, dropout=0.5, train=False),
+            Case("drop_everything", *two_layers, layers=2, dropout=1.0).only(SINGLE),
+        ]),
     ]
 
 
 LSTM = [
     *layer_rows(gates=4, states=2),
-    few(Case("cell_alone",  T(3, 2, 4), [Dense(2, 2, 3), Dense(2, 2, 3)], weights(4, 4, 3, layers=2), layers=2,
-             returns=2)),
-    few(Case("projected",   T(3, 2, 4), [Dense(4, 2, 2), Dense(4, 2, 3)],
-             weights(4, 4, 3, layers=2, directions=2, projected=2), layers=2, bidirectional=True)),
+    *map(as_written, [
+        Case("cell_alone",  T(3, 2, 4), [Dense(2, 2, 3), Dense(2, 2, 3)], weights(4, 4, 3, layers=2),
+             layers=2, returns=2),
+        Case("projected",   T(3, 2, 4), [Dense(4, 2, 2), Dense(4, 2, 3)],
+             weights(4, 4, 3, layers=2, directions=2, projected=2), layers=2, bidirectional=True),
+    ]),
 ]
 
 
@@ -77,22 +78,22 @@ def cell_rows(gates: int, states: int) -> list[Case]:
 
     w = partial(weights, gates)
     return [
-        Case("batch",             T(2, 4),  h(2, 5),  w(4, 5)).only(SINGLE),
-        few(Case("each_dtype",    T(2, 4),  h(2, 3),  w(4, 3)), HALVES, torch.float64),
-        few(Case("no_bias",       T(3, 2),  h(3, 3),  w(2, 3, bias=False))),
-        few(Case("hidden_65",     T(1, 17), h(1, 65), w(17, 65))),
+        Case("batch",                 T(2, 4),  h(2, 5),  w(4, 5)).only(SINGLE),
+        as_written(Case("each_dtype", T(2, 4),  h(2, 3),  w(4, 3)), HALVES, torch.float64),
+        as_written(Case("no_bias",    T(3, 2),  h(3, 3),  w(2, 3, bias=False))),
+        as_written(Case("hidden_65",  T(1, 17), h(1, 65), w(17, 65))),
     ]
 
 
 LSTM_CELL = [
     *cell_rows(gates=4, states=2),
-    few(Case("state_alone", T(2, 4), [Dense(2, 3), Dense(2, 3)], weights(4, 4, 3), returns=0)),
-    few(Case("cell_alone",  T(2, 4), [Dense(2, 3), Dense(2, 3)], weights(4, 4, 3), returns=1)),
+    as_written(Case("state_alone",    T(2, 4), [Dense(2, 3), Dense(2, 3)], weights(4, 4, 3), returns=0)),
+    as_written(Case("cell_alone",     T(2, 4), [Dense(2, 3), Dense(2, 3)], weights(4, 4, 3), returns=1)),
 ]
 PACKING = [
-    Case("sorted",          T(4, 3, 2), [4, 2, 2]).only(SINGLE, torch.int64),
-    few(Case("unsorted",    T(4, 3, 2), [1, 4, 2], enforce_sorted=False)),
-    few(Case("batch_first", T(3, 4),    [3, 1, 2], enforce_sorted=False, batch_first=True)),
+    Case("sorted",                    T(4, 3, 2), [4, 2, 2]).only(SINGLE, torch.int64),
+    as_written(Case("unsorted",       T(4, 3, 2), [1, 4, 2], enforce_sorted=False)),
+    as_written(Case("batch_first",    T(3, 4),    [3, 1, 2], enforce_sorted=False, batch_first=True)),
 ]
 # fmt: on
 
@@ -146,7 +147,10 @@ FIELDS: dict[str, Any] = {
         "shifted": "a gate is then a small difference of large sums",
     },
 }
-RECTIFIED = FIELDS | {"without": FIELDS["without"] | {"nan": "cuDNN does not promise to pass it through a ReLU"}}
+RECTIFIED: dict[str, Any] = {
+    **FIELDS,
+    "without": FIELDS["without"] | {"nan": "cuDNN does not promise to pass it through a ReLU"},
+}
 
 # fmt: off
 RECORDS = [

@@ -15,9 +15,9 @@ from torch import Tensor
 from opinfo import ALL, BOOL, DEVICE, Case, OpInfo, T, other_dtype
 
 from ._dtypes import TILED
+from ._sparing import SINGLE, once
 from .copies import numpy_copy
 
-SINGLE = torch.float32
 # One of each width, since an offset is counted in bytes somewhere.
 WIDTHS = TILED | BOOL | {torch.complex64}
 
@@ -62,19 +62,15 @@ def three(*shape: int, **options: Any) -> list[T]:
     return [T(*shape, **options) for _ in range(3)]
 
 
-def once(rows: list[Case]) -> list[Case]:
-    return [row.only(TILED).once() for row in rows]
-
-
 # fmt: off
-UPLOADS = once([
+UPLOADS = once(TILED, [
     Case("small",              three(19, on_cpu=True),                        DEVICE),
     Case("transposed",         three(5, 7, on_cpu=True, layout="transposed"), DEVICE),
     Case("cast",               three(19, on_cpu=True, low=0, high=100),       DEVICE, dtype=torch.float16),
     Case("megabyte",           three(2**18 + 1, on_cpu=True),                 DEVICE).only(SINGLE),
     Case("pinned",             three(2**16 + 1, on_cpu=True),                 DEVICE, pins=True).only(SINGLE),
 ])
-DOWNLOADS = [row.returns_on_cpu() for row in once([
+DOWNLOADS = [row.returns_on_cpu() for row in once(TILED, [
     Case("small",              three(19)),
     Case("transposed",         three(5, 7, layout="transposed")),
     Case("cast",               three(19, low=0, high=100), dtype=torch.float16),
@@ -82,7 +78,7 @@ DOWNLOADS = [row.returns_on_cpu() for row in once([
 ])]
 SAVED = [
     Case("matrix",             T(3, 5)).once(),
-    *once([
+    *once(TILED, [
         Case("0d",             T()),
         Case("empty",          T(2, 0)),
         Case("offset",         T(19, offset=3)),
@@ -91,11 +87,11 @@ SAVED = [
         Case("length_65537",   T(65537)).only(SINGLE),
     ]),
 ]
-MAPPED = once([
+MAPPED = once(TILED, [
     Case("to_host",            T(3, 5, layout="transposed_offset"),    "cpu").returns_on_cpu(),
     Case("to_device",          host(3, 5, layout="transposed_offset"), DEVICE),
 ])
-SHARED = once([Case("matrix", T(4, 5))])
+SHARED = once(TILED, [Case("matrix", T(4, 5))])
 # fmt: on
 
 
