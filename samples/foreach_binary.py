@@ -166,7 +166,7 @@ def add_flipped(x: torch.Tensor) -> torch.Tensor:
     return x
 
 
-ORDER = {"extreme": "whether a partial result overflows depends on the order of operations"}
+ORDER: dict[str, Any] = {"extreme": "whether a partial result overflows depends on the order of operations"}
 MAY_NOT_FIT = {"mixed": "a float has no defined value in an integer dtype that cannot hold it"}
 
 # fmt: off
