@@ -43,7 +43,7 @@ def _groups(verdict: Verdict) -> Iterator[list[Failure]]:
             by_symptom.setdefault(symptom_of(failure), {})[failure.sample] = failure
     passed = {ids.split(sample)[0] for sample in verdict.passed}
     for symptom, members in by_symptom.items():
-        conditions = {}
+        conditions: dict[str, object] = {}
         if symptom.outcome not in UNIMPLEMENTED:
             for trigger, samples in by_trigger(by_case(members), passed).items():
                 names = (ids.join(case, call) for case, calls in samples.items() for call in calls)
