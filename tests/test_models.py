@@ -142,7 +142,7 @@ Missing kernels:
 Kernels that fall back to the CPU:
   aten.embedding: 1 call, first in tokens: embedding falls back to the CPU
 
-Inaccurate, and not what harms the model:
+Inaccurate, but not enough to be wrong:
   aten.tanh: 1 call, first in body.1: off by up to X
 
 Relative error against float64      toy      CPU
@@ -206,6 +206,16 @@ def test_an_inaccuracy_is_wrong_only_where_the_model_feels_it(toy):
         assert unfelt.ok and [call.op for call in unfelt.inaccurate] == ["aten.tanh"]
     for scale in (1e-4, 1e-7):
         assert [call.op for call in compare(torch.tanh, x * scale, backend=backend).wrong] == ["aten.tanh"]
+
+
+def test_a_long_sum_in_turn_is_only_inaccurate(toy):
+    def in_turn(a, b):
+        return torch.from_numpy((a.T[:, :, None] * b[:, None]).numpy().cumsum(0)[-1].copy())
+
+    # As in the gradient of a language model's last layer: one large term, and then many that it swamps.
+    terms = torch.cat([torch.ones(2, 1), torch.rand(2, 50_000) * 1e-8], 1)
+    result = compare(torch.mm, terms, 1 + torch.rand(50_001, 3), backend=toy({aten.mm.default: in_turn}))
+    assert result.ok and len(result.inaccurate) == 1 and result.outputs[0].is_felt
 
 
 @pytest.mark.parametrize("error", [lambda x: x * 1e-4, lambda x: F.one_hot(torch.tensor(x.numel() - 1)).view_as(x)])

@@ -50,7 +50,7 @@ def _namesakes(overload: Any) -> list[OpInfo]:
 @cache
 def _written_arguments(overload: Any) -> frozenset[str]:
     """Torch knows more than the schema says: a batch norm updates its running statistics."""
-    info = torch._C._SchemaInfo(overload._schema)  # type: ignore[attr-defined]
+    info = torch._C._SchemaInfo(overload._schema)
     return frozenset(each.name for each in overload._schema.arguments if info.is_mutable(each.name))
 
 

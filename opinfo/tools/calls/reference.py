@@ -1,8 +1,9 @@
 """Make one kernel call again on the CPU, and compare the device's result with it as a sample's is."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from functools import cached_property
+from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from opinfo.execute import significant_strides
 from opinfo.observation import Observation, Snapshot
 from opinfo.operands.inputs import Built, Inputs
 from opinfo.operands.memory import Source, Stored
+from opinfo.operands.values import Array
 from opinfo.result import Result, result_of, with_mutated
 from opinfo.sample import Sample
 from opinfo.table.dtypes import INEXACT
@@ -31,6 +33,7 @@ from opinfo.tools.calls.screening import have_same_bits, is_as_close_as_the_cpu
 
 # From this many elements, it pays to try a cheap comparison first.
 _LARGE = 2**15
+_HUGE = 2**22
 
 
 class _Given(Stored):
@@ -40,12 +43,19 @@ class _Given(Stored):
         self.values = values
 
 
+class _OfHugeCall(Expected):
+    def conditioning_of(self, output: int) -> Iterator[Array]:
+        """Each estimate costs more than the call in float64, and the later ones add little."""
+        return islice(super().conditioning_of(output), 2)
+
+
 class Off(NamedTuple):
     """The largest error of an output."""
 
     relative: float  # to its element, or to the output's root mean square if that is larger
     absolute: float
     dtype: torch.dtype
+    terms: int  # about how many were added up into each element
 
 
 def outputs_of(call: KernelCall, returned: Any, operands: Sequence[Tensor]) -> Any:
@@ -99,7 +109,10 @@ class CallReference:
     @cached_property
     def _expected(self) -> Expected:
         plain = self._plain
-        return expected_of(plain.inputs, plain.evaluate, plain.cpu, plain.incoming, repeats=plain.repeats)
+        found = expected_of(plain.inputs, plain.evaluate, plain.cpu, plain.incoming, repeats=plain.repeats)
+        if sum(each.numel() for each in self.operands) < _HUGE:
+            return found
+        return _OfHugeCall(**{field.name: getattr(found, field.name) for field in fields(found)})
 
     def _agrees_with_cpu(self, actual: Result) -> bool:
         cpu = self.result
@@ -143,10 +156,18 @@ class CallReference:
             error = np.where((got == right) | (np.isnan(got) & np.isnan(right)), 0, np.abs(got - right))
             size = finite(np.abs(right))
             relative = np.where(error == 0, 0, error / np.maximum(size, np.sqrt(np.mean(size**2))))
-            found.append(
-                Off(*(float(np.nan_to_num(e.max(), nan=inf, posinf=inf)) for e in (relative, error)), leaf.dtype)
-            )
+            worst, largest = (float(np.nan_to_num(each.max(), nan=inf, posinf=inf)) for each in (relative, error))
+            found.append(Off(worst, largest, leaf.dtype, self._terms(leaf)))
         return max(found, key=lambda each: each.relative, default=None)
+
+    def _terms(self, output: Tensor) -> int:
+        """The sizes that the output lacks were summed over. If it has an operand's shape, any may have been."""
+        if self._inputs.record.accuracy != "accumulated":
+            return 0
+        operands = self._inputs.tensors
+        kept = () if any(each.shape == output.shape for each in operands) else output.shape
+        sizes = [size for each in operands for size in each.shape if size not in kept]
+        return max([1, *sizes, *(each.numel() // output.numel() for each in operands)])
 
 
 def _repeats(tensor: Tensor) -> bool:

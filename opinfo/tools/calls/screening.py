@@ -27,7 +27,7 @@ def is_as_close_as_the_cpu(actual: Tensor, cpu: Tensor, plain: Expected) -> bool
     if cpu.dtype != torch.float32 or not plain.is_rounded or not cpu.numel():
         return False
     rule = plain.rule_for(cpu, cpu)
-    order = sorted(range(cpu.dim()), key=lambda dim: -cpu.stride(dim))
+    order = sorted(range(cpu.dim()), key=cpu.stride().__getitem__, reverse=True)
     actual, cpu = (each.permute(order).reshape(-1) for each in (actual, cpu))
     some = cpu[:: cpu.numel() // 256 | 1]
     budget = Budget(to_array(some), rule._replace(cancels=False), some, [])

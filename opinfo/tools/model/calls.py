@@ -29,7 +29,9 @@ def harm_of(checked: CheckedCall) -> Harm:
         return Harm.IF_FELT
     if kinds - {"values", "strides", "aliasing"} or not (off := checked.off) or not math.isfinite(off.absolute):
         return Harm.CERTAIN
-    if off.relative <= rounding_level(off.dtype):
+    # Added in turn to a large term, many small ones are all rounded away. A right kernel may do that.
+    swamped = off.terms / 8 * min(torch.finfo(off.dtype).eps, torch.finfo(torch.float32).eps)
+    if off.relative <= rounding_level(off.dtype) + min(swamped, NEAR):
         return Harm.NONE
     if off.relative <= NEAR:
         return Harm.IF_FELT

@@ -139,7 +139,9 @@ def _compare(step: Step, backend: Backend, store: Store, line: ProgressLine) -> 
         actual, note = None, "The model draws random numbers, so its outputs and gradients were not compared."
         if not is_random:
             needs_help = bool(watch.having("unsupported", "error"))
-            actual, _, stopped = _on_backend(step, backend, store, line, is_checked=needs_help)
+            # An error in a kernel that only `eval()` reaches says nothing about the run that was asked for.
+            actual, *_ = _on_backend(step, backend, store, line, is_checked=needs_help)
+        if actual:
             note = "The model draws random numbers, so its outputs and gradients were compared after `eval()`."
     if actual:
         line.show("opinfo: on the CPU, in float64")
@@ -150,7 +152,7 @@ def _compare(step: Step, backend: Backend, store: Store, line: ProgressLine) -> 
     faulty = watch.having(*_FAULTS)
     least = _least_harm_that_counts(faulty, [*outputs, *gradients])
     return ModelResult(
-        getattr(step.model, "__qualname__", type(step.model).__name__),
+        getattr(step.model, "__name__", type(step.model).__name__),
         backend.name,
         watch.count,
         wrong=[call for call in faulty if harm_of(call.checked) >= least],

@@ -65,10 +65,7 @@ class ModelResult:
         yield self._wrong_calls()
         yield _by_kernel("Missing kernels", self.missing)
         yield _by_kernel("Kernels that fall back to the CPU", self.fallbacks)
-        yield _by_kernel(
-            "Inaccurate, and not what harms the model" if self.wrong else "Inaccurate, by less than the model can feel",
-            self.inaccurate,
-        )
+        yield _by_kernel("Inaccurate, but not enough to be wrong", self.inaccurate)
         yield _by_kernel("Not compared", self.unchecked)
         yield self._drifts()
         yield [self.note]

@@ -58,7 +58,7 @@ class Whereabouts:
 
     def now(self) -> Site:
         """Ask for every forward call, so that a backward call can be traced to one."""
-        node = torch._C._current_autograd_node()  # type: ignore[attr-defined]
+        node = torch._C._current_autograd_node()
         if node is None:
             site = self.on_stack()
             if _nodes_made and (not self._nodes or self._nodes[-1] < _nodes_made()):
