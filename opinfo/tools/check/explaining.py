@@ -1,8 +1,9 @@
 """From the failing samples of a kernel to its causes, each shrunk and with what it depends on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from opinfo.outcomes import Failure, Verdict
 from opinfo.results import causes
 from opinfo.results.reading import Test
 from opinfo.results.text import counted
+from opinfo.tools.check.guards import Overrun
 from opinfo.tools.check.report import Cause
+from opinfo.tools.check.rows import TOGETHER, row_at, size_in
 from opinfo.tools.check.running import Run
 from opinfo.tools.check.scripts import Scripts
 from opinfo.tools.check.sizes import Values
@@ -77,9 +80,11 @@ class _Explainer:
         start = first_candidate(self._record, self.dtype, self.failure.sample)
         if self.failure.outcome == "timeout" or not (first := self._attempt(start)).signature:
             return None
-        steps = [partial(step, self._record) for step in (shrink.plainer_calls, shrink.plainer_layouts)]
-        steps += [partial(self._smaller)] if self._is_sized else [partial(shrink.smaller_shapes, self._record)]
-        steps.append(partial(self._counting))
+        steps: list[Callable[[Candidate], Iterator[Candidate]]] = [
+            partial(step, self._record) for step in (shrink.plainer_calls, shrink.plainer_layouts)
+        ]
+        steps += [self._smaller] if self._is_sized else [partial(shrink.smaller_shapes, self._record)]
+        steps.append(self._counting)
 
         def fails(candidate: Candidate) -> bool:
             return self._attempt(candidate).signature == first.signature
@@ -87,7 +92,7 @@ class _Explainer:
         least = shrink.minimize(start, steps, fails, shrink.key_of, _SHRINKING_SECONDS)
         comparison = (last if (last := self._attempt(least)).signature else first).comparison
         assert comparison.fault is not None
-        conditions = [*self._size_conditions(least), *self._other_conditions(least)]
+        conditions = [*self._size_conditions(least), *self._other_conditions(least, comparison.findings[0])]
         finding = self._finding(cause, comparison.findings[0])
         call, script = scripts.write(self.run.process, least, comparison.findings[0])
         return Cause(f"{finding} {', '.join(conditions)}".rstrip(), call, comparison.fault.message, script)
@@ -96,7 +101,9 @@ class _Explainer:
         subject, labels = getattr(finding, "subject", None), self.run.rows.subject.labels
         if subject and subject.role == "gradient" and self._is_sized:
             return f"{cause.finding} in the gradient of {labels[subject.number]}"
-        return cause.finding
+        if isinstance(finding, Stopped) and finding.evidence.startswith(Overrun.__name__):
+            return "writes past the end of a tensor"
+        return f"{cause.finding} in backward" if finding.stage == "backward" else cause.finding
 
     def _values_of(self, candidate: Candidate) -> Values:
         return self._sizes.of(case_of(self._record, candidate))
@@ -128,38 +135,54 @@ class _Explainer:
                 plain = shrink.counting(candidate.arrays[index].shape)
                 yield candidate.edit(arrays=(*candidate.arrays[:index], plain, *candidate.arrays[index + 1 :]))
 
-    def _size_conditions(self, least: Candidate) -> Iterator[str]:
-        """For each size, the nearest at which the same call is right."""
+    def _size_conditions(self, least: Candidate) -> list[str]:
+        """Smaller sizes at which the same call is right, or else larger ones, as when only whole tiles work."""
         values = self._values_of(least) if self._is_sized else ()
-        for index, value in enumerate(values):
+        tally = self.run.tallies[self.dtype]
+        failed = {ids.row_of(failure.sample) for failure in tally.failures if failure.stage == self.failure.stage}
+        passed = set(map(ids.row_of, tally.passed))
+
+        def contrast(index: int, others: Iterable[int]) -> Iterator[str]:
             size = self._sizes.each[index]
-            below = [value - 1, 2 ** ((value - 1).bit_length() - 1)] if value > 1 else []
-            for other in dict.fromkeys([*below, *(each for each in _ROUND_SIZES if each > value)]):
-                if other > value and not self._has_passed(index, other):
-                    continue
+            # Where the run failed at that size too, a pass would be luck.
+            for other in (each for each in dict.fromkeys(others) if row_at(index, each) not in failed):
                 tried = self._attempt(self._resized(least, self._sizes.with_value(values, index, other)))
                 if tried.is_valid and not tried.signature:
-                    yield f"when {size.name} is {size.shown(value)}, not {size.shown(other)}"
-                    break
+                    yield f"when {size.name} is {size.shown(values[index])}, not {size.shown(other)}"
+                    return
 
-    def _has_passed(self, index: int, value: int) -> bool:
-        return any(ids.row_of(name) == f"size{index}_{value}" for name in self.run.tallies[self.dtype].passed)
+        # Any failure needs a few elements, so a size counts only if the run failed where that size was varied.
+        varied = {found[0] for found in map(size_in, failed) if found}
+        is_together = ids.row_of(self.failure.sample).startswith(TOGETHER)
+        long = [
+            (i, n) for i, n in enumerate(values) if n > (2 if i not in varied else 1) and (i in varied or is_together)
+        ]
+        below = [contrast(i, [n - 1, 2 ** ((n - 1).bit_length() - 1)]) for i, n in long]
+        above = [
+            contrast(i, [other for other in _ROUND_SIZES if other > n and row_at(i, other) in passed][:3])
+            for i, n in enumerate(values)
+            if any(row_at(i, small) in failed for small in range(8))
+        ]
+        return [*chain(*below)] or [*chain(*above)]
 
-    def _other_conditions(self, least: Candidate) -> Iterator[str]:
-        shapes = [array.shape for array in least.arrays]
+    def _other_conditions(self, least: Candidate, finding: Finding) -> Iterator[str]:
+        has_other_values = case_of(self._record, least).has_other_values
 
-        def attempt_alike(candidate: Candidate) -> Attempt:
-            """Other sizes and defaults are no longer the call that the user described."""
-            is_alike = [array.shape for array in candidate.arrays] == shapes and candidate.arguments is least.arguments
-            is_wanted = candidate.dtype == least.dtype and (is_alike or not self._is_sized)
-            return self._attempt(candidate) if is_wanted else Attempt(is_valid=False)
+        def attempt_alike(other: Candidate) -> Attempt:
+            """Leaves out the changes that say nothing new, or make another call than the user described."""
+            pairs = list(zip(other.arrays, least.arrays, strict=True))
+            is_wanted = other.dtype == least.dtype and (other.call.check == "backward" or finding.stage != "backward")
+            if self._is_sized:
+                is_wanted &= other.arguments is least.arguments and all(new.shape == old.shape for new, old in pairs)
+                is_wanted &= has_other_values or all(new is old for new, old in pairs)
+            return self._attempt(other) if is_wanted else Attempt(is_valid=False)
 
         # From the whole run, since a coarser dtype may hide a fault that has been shrunk.
         tallies = {dtype: tally for dtype, tally in self.run.tallies.items() if tally.checked}
         failing = [dtype for dtype, t in tallies.items() if any(f.stage == self.failure.stage for f in t.failures)]
         if len(failing) < len(tallies):
             yield f"only in {' and '.join(failing)}"
-        if (found := depends_on(self._record, least, attempt_alike, otherwise="")):
+        if found := depends_on(self._record, least, attempt_alike, otherwise=""):
             yield found
 
 

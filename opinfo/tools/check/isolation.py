@@ -4,7 +4,7 @@ import multiprocessing
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from opinfo.errors import BadInput, Unavailable
@@ -13,8 +13,10 @@ from opinfo.tools.check.hosting import KernelSetup
 from opinfo.tools.check.survey import try_example
 from opinfo.worker.forking import start_method
 from opinfo.worker.in_process import InProcess
-from opinfo.worker.job import DeviceLost, Job
+from opinfo.worker.job import Job
 from opinfo.worker.process import Lost, Worker
+
+_MOST_SECONDS_IN_A_FORK = 20
 
 
 class Isolated(Worker):
@@ -23,6 +25,11 @@ class Isolated(Worker):
     def run(self, job: Job) -> Tally:
         self.begin(job)
         return self.collect()
+
+    def works(self) -> bool:
+        """A fork that hangs has most likely lost a thread, and is not worth the whole wait."""
+        seconds = min(self._timeout, _MOST_SECONDS_IN_A_FORK) if self._isolation == "fork" else self._timeout
+        return bool(self._link.ask(seconds, try_example))
 
 
 class Unprotected(InProcess):
@@ -41,7 +48,9 @@ def _methods(device: str) -> list[str]:
     """The likeliest first. A fork has none of this process's threads, for which a kernel might wait."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return ["spawn"]
-    is_safe = start_method(None, device) == "fork" and threading.active_count() == 1
+    # Daemons only watch, as those of notebooks and test runners do. A pool's threads are none.
+    has_pool = any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
+    is_safe = start_method(None, device) == "fork" and not has_pool
     return ["fork", "spawn"] if is_safe else ["spawn", "fork"]
 
 
@@ -53,31 +62,29 @@ def process_for(setup: KernelSetup, timeout: float) -> Iterator[Process]:
 
 def _start(setup: KernelSetup, timeout: float) -> Process:
     """The first kind of process in which the example works. If it works in none, the fault is the kernel's."""
-    device, reasons, started = setup.adapter.make().device, [], []
+    device, reasons = setup.adapter.make().device, list[str]()
+    raised: list[str] = []  # the methods under which the example raised an error
+    lost: list[str] = []
     for method in _methods(device):
         try:
             worker = Isolated(setup, timeout, method)
         except Unavailable as error:
             reasons.append(str(error))
             continue
-        try:
-            is_fine = worker.call(try_example)
-        except (Lost, DeviceLost):
-            is_fine, started = False, [*started, (method, True)]
-        except BaseException:
-            worker.close()
-            raise
-        else:
-            started.append((method, False))
-        if is_fine:
-            return worker
-        worker.close()
-    is_lethal = any(was_lost for _, was_lost in started)
-    if not is_lethal and (here := _here(setup, reasons, has_choice=bool(started))):
+        with ExitStack() as stack:
+            stack.callback(worker.close)
+            try:
+                if worker.works():
+                    stack.pop_all()
+                    return worker
+                raised.append(method)
+            except Lost:
+                lost.append(method)
+    if not lost and (here := _here(setup, reasons, has_choice=bool(raised))):
         return here
-    if not started:
+    if not lost and not raised:
         raise BadInput(f"device {device!r} is unavailable: {reasons[-1]}")
-    return Isolated(setup, timeout, max(started, key=lambda each: each[1])[0])
+    return Isolated(setup, timeout, (lost or raised)[0])
 
 
 def _here(setup: KernelSetup, reasons: list[str], has_choice: bool) -> Unprotected | None:

@@ -71,8 +71,9 @@ class Leeway:
         for draw in range(_DRAWS if dtype in FLOATS else 0):
             tensors = [each.double() if each.is_floating_point() else each for each in expected.tensors]
             jittering = Jittering(dtype, draw)
-            # At a kink, the derivative of either side is right.
-            tensors = jittering.all_moved(tensors) if expected.is_gradient else tensors
+            # At a kink or a jump, either side is right. What only compares its inputs sees them as they are.
+            is_exact = expected.inputs.record.accuracy == "exact" and not expected.is_gradient
+            tensors = tensors if is_exact else jittering.all_moved(tensors)
             with jittering:
                 leaves = expected.evaluate(tensors, True).leaves
             if [leaf.shape for leaf in leaves] == [leaf.shape for leaf in expected.cpu.leaves]:
@@ -80,7 +81,9 @@ class Leeway:
 
 
 def forgiven(sample: Sample, observed: Observation, known: dict[Expected, Leeway]) -> Observation:
-    def of(expected: Expected | None, outputs: Sequence[int], leaves: Sequence[Snapshot | None]) -> tuple[Snapshot, ...]:
+    def of(
+        expected: Expected | None, outputs: Sequence[int], leaves: Sequence[Snapshot | None]
+    ) -> tuple[Snapshot, ...]:
         assert expected is not None
         leeway = known.setdefault(expected, Leeway(expected))
         return tuple(map(leeway.forgiving, outputs, leaves))  # type: ignore[arg-type]

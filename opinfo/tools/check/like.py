@@ -10,6 +10,7 @@ import torch
 from opinfo import spelling
 from opinfo.errors import BadInput
 from opinfo.operands.inputs import Inputs
+from opinfo.results.text import counted
 from opinfo.table import catalogue, dtypes
 from opinfo.table.forms import forms_of, reference_function, unknown_operator
 from opinfo.table.records import Case, Function, OpInfo
@@ -52,7 +53,7 @@ def _is_promised(record: OpInfo, row: Case, dtype: torch.dtype, also: Collection
 
 
 def subject_like(kernel: Any, name: str, asked: Collection[torch.dtype], also: Collection[str]) -> Subject:
-    tables, op = catalogue.load(), callable_of(kernel)
+    tables, op = catalogue.load(), callable_of(kernel, has_keywords=True)
     if (found := spelling.operator(name, tables)) not in tables:
         raise BadInput(f"like={name!r} must name one table")
     if not forms_of(original := tables[found].record):
@@ -69,15 +70,22 @@ def subject_like(kernel: Any, name: str, asked: Collection[torch.dtype], also: C
     if not rows:
         raise BadInput(f"the kernel's signature takes none of the calls that `opinfo show {found}` lists")
     record = replace(record, op=op, cases=())
-    notes = [f"{len(promised) - len(rows)} rows of the table, which its signature does not take"]
+    lacks = len(promised) - len(rows)
+    notes = [f"{counted(lacks, 'row')} of the table, which its signature does not take"] * bool(lacks)
     first = next((row for row in rows if row.is_exhaustive), rows[0])
     return _around(first, Subject(record, tested, Sizes(first, ()), [()], [], rows=rows, is_table=True), kernel, notes)
 
 
 def _around(row: Case, subject: Subject, kernel: Any, notes: list[str]) -> Subject:
     """The sizes of this row are the ones that vary."""
-    labels = labels_of(callable_of(kernel), row)
+    labels = labels_of(kernel, None, row)
     is_variable = not (subject.record.check or subject.record.reads_strides)
     sizes = found_sizes(row, labels, subject.accepts) if is_variable else Sizes(row, ())
-    notes = [note for note in notes if not note.startswith("0 ")]
-    return replace(subject, sizes=sizes, starts=[sizes.of(row)], labels=labels, notes=notes)
+    return replace(
+        subject,
+        sizes=sizes,
+        starts=[sizes.of(row)],
+        labels=labels,
+        reduces=subject.record.accuracy != "elementwise",
+        notes=notes,
+    )

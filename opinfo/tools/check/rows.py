@@ -1,6 +1,7 @@
 """The table of a kernel: its rows, the samples of each that its author promises, and the order in which they run."""
 
 import math
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -25,6 +26,8 @@ _DERIVATIONS = {"infinities": ("nan", "inf", "special"), "mixed": ("mixed",), "s
 _KINDS = ("ties", "scaled", "tiny", "shifted")
 _POWERS = [2**exponent for exponent in (*range(3, 17), 20)]
 _MOST_ELEMENTS, _MOST_TOGETHER, _MOST_IN_A_SMALL_ROW = 2**21, 2**18, 2**12
+BIG_ROWS = "the table's big rows"
+TOGETHER = "all_"  # begins the names of the rows in which several sizes are large
 _REASON = "The author of a kernel does not promise it."
 
 
@@ -123,7 +126,9 @@ class Rows:
         kinds = [*_KINDS, *(derived for extra in self.also for derived in EXTRAS[extra])]
         tasks = self._tasks(row, self._samples(row, layouts=True) + self._samples(row, kinds), every)
         if self.abilities.gradients and not self.abilities.has_own_backward:
-            tasks.append(Task(row, self.abilities.dtypes[0], (self._samples(row)[0].replace("function", "backward"),), True))
+            tasks.append(
+                Task(row, self.abilities.dtypes[0], (self._samples(row)[0].replace("function", "backward"),), True)
+            )
         # Padding that is loaded as 0 then outweighs every element.
         tasks += self._with_values("negative", small, "scaled", every, low=-4.2, high=-3.8)
         for case in subject.rows:
@@ -149,8 +154,9 @@ class Rows:
         basics = [len(self.abilities.dtypes), 1 if self.abilities.takes_odd[index] else len(self.abilities.dtypes)]
         for value, basic in zip(values, [*basics, *[0] * len(values)], strict=False):
             case = sizes.case(sizes.with_value(self.abilities.base, index, value))
+            basic = max(basic, value < 8)
             if _elements(case) <= _MOST_ELEMENTS:
-                tasks += self._plain(f"size{index}_{value}", case, basic if value <= 2**16 + 1 else 0)
+                tasks += self._plain(row_at(index, value), case, basic if value <= 2**16 + 1 else 0)
         return tasks
 
     def _together(self) -> Ladder:
@@ -167,7 +173,9 @@ class Rows:
                     values = trial if _elements(case) <= min(_MOST_TOGETHER, 32 * power**2) else values
                 if values not in seen:
                     seen.add(values)
-                    row = self._add(f"all_{name}_{power}", sizes.case(values), "values", "reductions", "mixed", "scalar")
+                    row = self._add(
+                        f"{TOGETHER}{name}_{power}", sizes.case(values), "values", "reductions", "mixed", "scalar"
+                    )
                     tasks += self._tasks(row, self._samples(row), 1)
                     tasks += self._tasks(row, self._samples(row, layouts=True))[:1] * (power == 32)
             rungs.append(Rung(power, tasks))
@@ -176,13 +184,13 @@ class Rows:
     def _long_values(self) -> Iterator[Ladder]:
         """Values on which a long reduction shows one lost element, an overflow or a narrow accumulator."""
         sizes, record = self.subject.sizes, self.subject.record
-        for index, size in enumerate(sizes.each if record.accuracy != "elementwise" else ()):
+        for index, size in enumerate(sizes.each if self.subject.reduces else ()):
             rungs = []
             for power in (64, 256, 1024, 4096):
                 values = sizes.with_value(self.abilities.base, index, power + self.abilities.takes_odd[index])
                 if _elements(case := sizes.case(values)) > _MOST_TOGETHER:
                     break
-                name, tasks = f"size{index}_{values[index]}", []
+                name, tasks = row_at(index, values[index]), []
                 for kind in ("shifted", "last", "first", "scaled"):
                     tasks += self._with_values(f"{name}_{kind}", case, kind)
                 if record.accuracy == "accumulated":
@@ -192,7 +200,14 @@ class Rows:
             yield Ladder(f"other values along {size.name}", [rung for rung in rungs if rung.tasks])
 
 
-BIG_ROWS = "the table's big rows"
+def row_at(index: int, value: int) -> str:
+    """The name of the row in which one size has this value."""
+    return f"size{index}_{value}"
+
+
+def size_in(row: str) -> tuple[int, int] | None:
+    found = re.match(r"size(\d+)_(\d+)", row)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def _elements(case: Case) -> int:

@@ -17,8 +17,9 @@ from opinfo.worker.process import Lost
 _PER_RUNG, _PER_BASIC_RUNG, _FOR_THE_EXAMPLE = 0.04, 0.3, 1.0
 _MOST_UP_TO_1024, _MOST, _MOST_IF_THOROUGH = 1.5, 0.3, 20
 _LEAST_SECONDS = 0.005
-# After so many, more failures would only repeat these.
-_MOST_FAILING_RUNGS, _MOST_CRASHES = 3, 4
+_ABOVE_LEAST_SIZES = 64  # past which a kernel that keeps refusing has a largest size
+# After so many, more failures or refusals would only repeat these.
+_MOST_RUNGS, _MOST_CRASHES = 3, 4
 
 
 @dataclass
@@ -42,21 +43,31 @@ class Run:
                 self._climb(ladder)
 
     def _climb(self, ladder: Ladder) -> None:
-        failing, seconds = 0, _LEAST_SECONDS
+        failing, refused, seconds, start = 0, 0, 0.0, self._checked
         for rung, following in zip_longest(ladder.rungs, ladder.rungs[1:]):
-            failures, before = len(self.order), seconds
+            failures, checked, before = len(self.order), self._checked, seconds
             seconds = max(self._run_rung(rung), _LEAST_SECONDS)
             failing += len(self.order) > failures
-            if not following or failing == _MOST_FAILING_RUNGS:
+            refused = refused + 1 if start < checked == self._checked and rung.size >= _ABOVE_LEAST_SIZES else 0
+            if not following or _MOST_RUNGS in (failing, refused):
                 return
-            # The cost grows with the size or with its square. What comes on top of that is compiling.
+            # The cost grows at most with the square of the size. What comes on top of that is compiling.
             step = following.size / rung.size if rung.size > 1 else 2
-            seconds = min(seconds, 2 * before * step**2) if rung is not ladder.rungs[0] else seconds
-            coming = seconds * min(max(seconds / before, step), step**2)
-            if coming > (_MOST_UP_TO_1024 if ladder.is_of_sizes and following.size <= 1024 else _MOST):
-                if not self.is_thorough or coming > _MOST_IF_THOROUGH:
-                    self.too_slow.append(f"{ladder.title} beyond {rung.size + 1:,}")
-                    return
+            seconds = min(seconds, 2 * before * step**2) if before else seconds
+            coming = seconds * min(max(seconds / (before or seconds), step / 2, 2), step**2)
+            most = self._share * (_MOST_UP_TO_1024 if ladder.is_of_sizes and following.size <= 1024 else _MOST)
+            if coming > (_MOST_IF_THOROUGH if self.is_thorough else most):
+                self.too_slow.append(f"{ladder.title} beyond {rung.size + 1:,}")
+                return
+
+    @property
+    def _checked(self) -> int:
+        return sum(tally.checked for tally in self.tallies.values())
+
+    @property
+    def _share(self) -> float:
+        """Of the usual time, for each size of a kernel that has many."""
+        return min(1, 2.5 / max(len(self.rows.subject.sizes.each), 1))
 
     def _run_rung(self, rung: Rung) -> float:
         """The seconds of its slowest task."""
@@ -67,7 +78,9 @@ class Run:
             if not rung.size:
                 is_affordable = task.is_basic or spent < 2 * _FOR_THE_EXAMPLE
             else:
-                is_affordable = spent < (_PER_BASIC_RUNG if task.is_basic else _PER_RUNG)
+                is_affordable = (task.is_basic and rung.size == 1) or spent < self._share * (
+                    _PER_BASIC_RUNG if task.is_basic else _PER_RUNG
+                )
             if is_affordable or self.is_thorough:
                 self._run(task)
                 seconds = self._lap()
@@ -82,11 +95,17 @@ class Run:
         tally = self.process.run(job_for(record.id, rows.index(record.cases[task.row]), len(rows), dtype, task.samples))
         total = self.tallies.setdefault(dtype, Tally())
         # A row may run twice, with more samples the second time.
-        known = {*total.passed, *(failure.sample for failure in total.failures)} if tally.rows[:1] == total.rows[-1:] else ()
+        known = (
+            {*total.passed, *(failure.sample for failure in total.failures)}
+            if tally.rows[:1] == total.rows[-1:]
+            else ()
+        )
         tally.passed = [name for name in tally.passed if name not in known]
         tally.failures = [failure for failure in tally.failures if failure.sample not in known]
         tally.left_out = [each for each in tally.left_out if each.why != Why.DESELECTED]
-        tally.problems += [f"{each.name}: {each.why}: {each.detail}" for each in tally.left_out if each.why in _ALARMING]
+        tally.problems += [
+            f"{each.name}: {each.why}: {each.detail}" for each in tally.left_out if each.why in _ALARMING
+        ]
         total.add(tally)
         self.order += [(dtype, failure.sample) for failure in tally.failures]
         for failure in tally.failures:

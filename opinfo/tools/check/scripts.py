@@ -85,15 +85,17 @@ class Scripts:
         kernel, is_apply = self._kernel, self._called == getattr(self._kernel, "apply", None)
         origin = getattr(kernel, "_init_fn", kernel)  # of a custom operator
         module, name = str(getattr(origin, "__module__", "")), str(getattr(origin, "__name__", ""))
-        if kernel is self._called or is_apply:
-            if shipping.is_importable(module) and getattr(sys.modules[module], name, None) is kernel:
-                return [f"from {module} import {name}", f"kernel = {name}{'.apply' * is_apply}"]
+        has_name = shipping.is_importable(module) and getattr(sys.modules[module], name, None) is kernel
+        if has_name and (kernel is self._called or is_apply):
+            return [f"from {module} import {name}", f"kernel = {name}{'.apply' * is_apply}"]
         imports = [f"import {name}" for name in shipping.imports_of(self._scope) if _may_register(name)]
         if name_in_torch := public_name(self._called):
             return [*imports, f"kernel = {name_in_torch}"]
         with suppress(Exception):
             (path := self._folder / "kernel.pickle").write_bytes(shipping.dumps(self._called, self._scope))
-            note = "# The kernel cannot be imported by name. What it does not import stays as it was when it was checked."
+            note = (
+                "# The kernel cannot be imported by name. What it does not import stays as it was when it was checked."
+            )
             return [*imports, "import pickle", note, f"kernel = pickle.load(open({str(path)!r}, 'rb'))"]
         return ["kernel = ...  # It can be neither imported nor pickled: put it here."]
 

@@ -48,7 +48,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _note(self, scope: Mapping[str, Any]) -> None:
         if is_importable(module := str(scope.get("__name__"))):
             # The user may have changed a module's weights since it was imported.
-            own = {name: value for name, value in scope.items() if not isinstance(value, torch.nn.Module | FunctionType)}
+            own = {
+                name: value for name, value in scope.items() if not isinstance(value, torch.nn.Module | FunctionType)
+            }
             self._homes |= {id(v): (module, name) for name, v in own.items() if callable(v) and not isinstance(v, type)}
 
     def reducer_override(self, value: Any) -> Any:

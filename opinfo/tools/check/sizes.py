@@ -149,4 +149,4 @@ def starting_values(sizes: Sizes) -> list[Values]:
         return [own]
     small = small_values(count)
     rounder = [(*small[:-many], *[n] * many) for many in range(1, count + 1) for n in (16, 64, 128, 256)]
-    return [small, *sorted(rounder, key=sum)]
+    return [small, *sorted(rounder, key=sum), *((value,) * count for value in (8, 4, 2, 1))]

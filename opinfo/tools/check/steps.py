@@ -54,10 +54,13 @@ class Tracing(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.steps: set[Step] = set()
+        self.reduces = False  # whether some step makes one element of several
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         returned = func(*args, **(kwargs or {}))
         first = returned[0] if isinstance(returned, tuple | list) and returned else returned
         if step := step_of(func) or (isinstance(first, torch.Tensor) and _UNKNOWN):
             self.steps.add(step)
+        if isinstance(first, torch.Tensor) and args and isinstance(args[0], torch.Tensor):
+            self.reduces |= first._base is None and first.numel() < args[0].numel()
         return returned

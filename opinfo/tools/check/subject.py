@@ -36,6 +36,7 @@ class Subject:
     promised: frozenset[int] = frozenset()
     rows: list[Case] = field(default_factory=list)  # that run as they are
     device: str | None = None
+    reduces: bool = True  # whether an element of the result may depend on many
     is_table: bool = False  # whether the rows are those of a bundled table, of which a kernel may take few
     notes: list[str] = field(default_factory=list)
 
@@ -61,9 +62,28 @@ def accepts(record: OpInfo, case: Case, dtype: torch.dtype) -> bool:
     return error_of(record, case, dtype) is None
 
 
-def callable_of(kernel: Any, role: str = "kernel") -> Function:
-    if isinstance(kernel, type) and issubclass(kernel, torch.autograd.Function):
-        return kernel.apply
+@dataclass(frozen=True)
+class Applied:
+    """`apply` takes no keywords, so they are put in the order of `forward`."""
+
+    function: type[torch.autograd.Function]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        parameters = list(inspect.signature(self.function.forward).parameters.values())
+        has_context = "setup_context" not in vars(self.function)
+        return inspect.Signature(parameters[has_context:])
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        bound = self.__signature__.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return self.function.apply(*bound.args)
+
+
+def callable_of(kernel: Any, has_keywords: bool, role: str = "kernel") -> Function:
+    for each in (kernel, getattr(kernel, "__self__", None)):
+        if isinstance(each, type) and issubclass(each, torch.autograd.Function):
+            return Applied(each) if has_keywords else each.apply
     if not callable(kernel) or isinstance(kernel, type):
         wanted = "a function, an autograd.Function, a custom operator or an instance of a module"
         raise BadInput(f"the {role} must be {wanted}, not {kernel if isinstance(kernel, type) else type(kernel)}")
@@ -72,18 +92,25 @@ def callable_of(kernel: Any, role: str = "kernel") -> Function:
 
 
 def name_of(kernel: Any) -> str:
+    kernel = kernel.__self__ if isinstance(getattr(kernel, "__self__", None), type) else kernel  # `Function.apply`
     name = getattr(kernel, "__name__", None) or getattr(getattr(kernel, "func", None), "__name__", None)
     name = name or getattr(kernel, "_name", None) or type(kernel).__name__
     return "kernel" if name == "<lambda>" else re.sub(r"\W", "_", str(name), flags=re.ASCII)
 
 
-def labels_of(kernel: Function, row: Case) -> list[str]:
-    """The operands' names in the kernel's signature."""
+def _parameters_of(function: Any) -> list[str]:
+    if schema := getattr(getattr(function, "_opoverload", function), "_schema", None):
+        return [argument.name for argument in schema.arguments]
     try:
-        parameters = inspect.signature(getattr(kernel, "forward", kernel)).parameters.values()
-        names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
     except (TypeError, ValueError):
-        names = []
+        return []
+    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD and each.name != "ctx"]
+
+
+def labels_of(kernel: Any, reference: Any, row: Case) -> list[str]:
+    """The operands' names in a signature."""
+    names = _parameters_of(kernel) or _parameters_of(getattr(kernel, "__self__", None)) or _parameters_of(reference)
     names += [f"arg{index}" for index in range(len(names), len(row.args))]
     found: list[str] = []
     for name, value in [*zip(names, row.args, strict=False), *row.kwargs.items()]:
@@ -104,8 +131,10 @@ def subject_of(
     kernel: Any, reference: Any, args: Sequence[Any], kwargs: Mapping[str, Any], asked: Collection[torch.dtype]
 ) -> Subject:
     example = example_of(args, kwargs)
-    labels = labels_of(callable_of(kernel), example.row)
-    op, function, slots = modules.with_state(callable_of(kernel), callable_of(reference, "reference"))
+    labels = labels_of(kernel, reference, example.row)
+    op, function, slots = modules.with_state(
+        callable_of(kernel, bool(kwargs)), callable_of(reference, bool(kwargs), "reference")
+    )
     example = modules.with_operands(example, slots) if slots else example
     labels += [slot.name for slot in slots]
     if not example.row.operands:
@@ -124,7 +153,7 @@ def subject_of(
                 _blame_reference(record, row, dtype)
             tested.remove(dtype)
             notes.append(f"{dtypes.name_of(dtype)}, in which the reference raises {summarize(error)}")
-    record, row = _studied(record, row, tested[0], example.given, len(row.operands) - len(slots))
+    record, row, reduces = _studied(record, row, tested[0], example.given, len(row.operands) - len(slots))
     if sizes.each:
         sizes = replace(sizes, row=row)
     else:
@@ -133,7 +162,7 @@ def subject_of(
     wants_grad = [tensor is None or is_flagged for tensor, is_flagged in _flags(example, args, kwargs, len(slots))]
     promised = frozenset(index for index, wanted in enumerate(wants_grad) if wanted)
     rows = _as_given(row, example, tested, len(slots))
-    return Subject(record, tuple(tested), sizes, starts, labels, promised, rows, example.device, notes=notes)
+    return Subject(record, tuple(tested), sizes, starts, labels, promised, rows, example.device, reduces, notes=notes)
 
 
 def _flags(
@@ -168,8 +197,8 @@ def _as_given(row: Case, example: Example, tested: Sequence[torch.dtype], slots:
 
 def _studied(
     record: OpInfo, row: Case, dtype: torch.dtype, given: Sequence[torch.Tensor | None], first_state: int
-) -> tuple[OpInfo, Case]:
-    """With the accuracy of the reference, values that it is defined for, and the operands that it changes."""
+) -> tuple[OpInfo, Case, bool]:
+    """With the reference's accuracy, values that it is defined for and the operands that it changes; and `reduces`."""
     assert record.op is not None and isinstance(record.reference, Widening)
     inputs, function = Inputs(record, row, dtype), record.reference.function
     tensors = [tensor.clone() for tensor in inputs.tensors]
@@ -194,7 +223,7 @@ def _studied(
         raise BadInput("the reference returns no tensor or number, and changes none of its arguments")
     if list(map(bits, first)) != list(map(bits, second)):
         raise BadInput("the reference is random; pass its random numbers as an argument, or call eval() on a module")
-    return record, row
+    return record, row, trace.reduces or step.accuracy == "accumulated"
 
 
 def _depends_on(inputs: Inputs, function: Function, index: int) -> bool:
@@ -222,4 +251,4 @@ def _within_domain(record: OpInfo, row: Case, dtype: torch.dtype, given: Sequenc
             case = bounded(chosen, low, high)
             if accepts(record, case, dtype) and not any(x.isnan().any() for x in _evaluate(record, case, dtype).leaves):
                 return case
-    raise BadInput("the reference gives NaN on made-up values; bound them, as in T(\"N\", low=0, high=1)")
+    raise BadInput('the reference gives NaN on made-up values; bound them, as in T("N", low=0, high=1)')

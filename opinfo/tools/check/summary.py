@@ -5,17 +5,10 @@ from collections.abc import Iterator
 from opinfo import ids
 from opinfo.results.text import counted, one_line, some_of
 from opinfo.tools.check.hosting import REFUSED
-from opinfo.tools.check.rows import EXTRAS
+from opinfo.tools.check.rows import EXTRAS, size_in
 from opinfo.tools.check.running import Run
 
 _MOST_REFUSALS = 5
-
-
-def _size_in(sample: str) -> tuple[int, int] | None:
-    """The size that its row varies, and its value."""
-    size, _, value = ids.row_of(sample).partition("_")
-    is_varied = size.removeprefix("size").isdecimal() and value.partition("_")[0].isdecimal()
-    return (int(size.removeprefix("size")), int(value.partition("_")[0])) if is_varied else None
 
 
 def checked(run: Run) -> Iterator[str]:
@@ -25,14 +18,16 @@ def checked(run: Run) -> Iterator[str]:
     has_dtype = not all(operand.dtype for operand in subject.sizes.row.operands)
     where = f" in {', '.join(dtype for dtype, own in by_dtype.items() if own)}" * (has_dtype and bool(samples))
     yield f"{counted(len(samples), 'sample')}{where}, with the accuracy of an {subject.record.accuracy} result"
-    varied = set(filter(None, map(_size_in, samples)))
+    varied = set(filter(None, map(size_in, samples)))
     for index, size in enumerate(subject.sizes.each):
         if values := sorted(size.shown(value) for own, value in varied if own == index):
             yield f"{size.name} at {counted(len(values), 'size')} from {values[0]:,} to {values[-1]:,}"
     calls = {ids.parse(sample).call for sample in samples}
     if layouts := sorted({call.layout for call in calls if not call.is_plain}):
         yield f"the layouts {', '.join(layouts)}"
-    if backward := [dtype for dtype, own in by_dtype.items() if any(ids.parse(s).call.check == "backward" for s in own)]:
+    if backward := [
+        dtype for dtype, own in by_dtype.items() if any(ids.parse(s).call.check == "backward" for s in own)
+    ]:
         operands = ", ".join(subject.labels[index] for index in sorted(abilities.gradients))
         whose = "" if abilities.has_own_backward else ", as autograd derives them, at one size"
         yield f"the gradients of {operands} in {', '.join(backward)}{whose}"
@@ -44,7 +39,11 @@ def refused(run: Run) -> Iterator[str]:
     for dtype, tally in run.tallies.items():
         for left in tally.left_out:
             if left.why == REFUSED:
-                what = _what_sets_apart(run, left.name) if tally.checked else dtype
+                what = (
+                    _what_sets_apart(run, left.name)
+                    if tally.checked or not ids.parse(left.name).call.is_plain
+                    else dtype
+                )
                 groups.setdefault("".join(filter(str.isalpha, left.detail)), (left.detail, {}))[1][what] = None
     for message, whats in list(groups.values())[:_MOST_REFUSALS]:
         yield f"{some_of([what for what in whats if what] or ['some calls'], 4)}: {one_line(message).rstrip(': ')}"
@@ -58,7 +57,7 @@ def _what_sets_apart(run: Run, name: str) -> str:
         return sample.call.layout
     if sample.call.option:
         return f"{sample.call.option} incoming gradients"
-    if varied := _size_in(name):
+    if varied := size_in(name):
         size = subject.sizes.each[varied[0]]
         return f"{size.name}={size.shown(varied[1])}"
     return sample.case.derivation or sample.case.row * (sample.case.row in {case.name for case in subject.rows})

@@ -11,8 +11,8 @@ import torch
 from opinfo.errors import summarize
 from opinfo.operands.inputs import Inputs
 from opinfo.result import result_of
-from opinfo.table.dtypes import name_of
 from opinfo.tools.check import refusals
+from opinfo.tools.check.guards import Overrun
 from opinfo.tools.check.hosting import subject_in
 from opinfo.tools.check.rows import Abilities
 from opinfo.tools.check.sizes import Values, small_values
@@ -23,7 +23,7 @@ from opinfo.worker.job import DeviceLost
 from opinfo.worker.process import Lost
 
 _INTERPRETER = "triton.runtime.interpreter"
-NO_BFLOAT16 = "bfloat16, which Triton's interpreter truncates and has no arithmetic for"
+_NO_BFLOAT16 = "bfloat16, which Triton's interpreter truncates and has no arithmetic for"
 
 
 class Backward(NamedTuple):
@@ -76,7 +76,13 @@ def try_example(host: Host) -> bool:
         torch.ones(1, requires_grad=True).backward()
     except RuntimeError:
         return False
-    return any(is_taken(host, values) for values in subject_in(host).starts)
+    errors = []
+    for values in subject_in(host).starts:
+        if (error := _error_at(host, values)) is None or isinstance(error, Overrun):
+            return True
+        errors.append(error)
+    # What the kernel itself asserts of its arguments, it asserts anywhere.
+    return all(isinstance(each, AssertionError | ValueError) and refusals.is_deliberate(each) for each in errors)
 
 
 def is_interpreted(host: Host, values: Values) -> bool:
@@ -100,9 +106,7 @@ def _has_own_node(outputs: list[torch.Tensor]) -> bool:
     pending, seen = [output.grad_fn for output in outputs], set[Any]()
     while pending:
         if (node := pending.pop()) is not None and node not in seen:
-            if isinstance(node, torch.autograd.function.BackwardCFunction) or "CppNode" in type(node).__name__:
-                return True
-            if type(node).__name__ == "CppFunction" and "CppNode" in node.name():
+            if isinstance(node, torch.autograd.function.BackwardCFunction) or "CppNode" in node.name():
                 return True
             seen.add(node)
             pending += [following for following, _ in node.next_functions]
@@ -156,9 +160,9 @@ def survey(subject: Subject, call: Callable[..., Any], may_drop_dtypes: bool) ->
         base = next(filter(takes, smaller), base)
     takes_odd = tuple(value % 2 == 1 or takes(sizes.with_value(base, i, value + 1)) for i, value in enumerate(base))
     dtypes = subject.dtypes
-    if torch.bfloat16 in dtypes[1:] and may_drop_dtypes and _INTERPRETER in sys.modules:
-        if ask(is_interpreted, base, False):
-            dtypes, notes = tuple(dtype for dtype in dtypes if name_of(dtype) != "bfloat16"), [NO_BFLOAT16]
+    may_drop = may_drop_dtypes and torch.bfloat16 in dtypes[1:] and _INTERPRETER in sys.modules
+    if may_drop and ask(is_interpreted, base, False):
+        dtypes, notes = tuple(dtype for dtype in dtypes if dtype is not torch.bfloat16), [_NO_BFLOAT16]
     wanted = frozenset(Inputs(subject.record, sizes.case(base), dtypes[0]).differentiable)
     backward = ask(backward_of, base, Backward(wanted, True))
     gradients = backward.reached | (wanted & subject.promised) if backward.is_own else backward.reached
