@@ -85,9 +85,9 @@ Checked:
   N at 7 sizes from 1 to 64
   the layouts offset
 Refused:
-  gaps, expanded, bfloat16: AssertionError: needs a contiguous x
+  gaps, expanded: AssertionError: needs a contiguous x
   N=3, N=5, N=6, N=9 and 30 more: ValueError: takes powers of two to 64
-  bfloat16: ValueError: no bfloat16
+  bfloat16, offset: ValueError: no bfloat16
 Not checked:
   backward, since its results do not require grad
   what also=('infinities', 'mixed', 'scalars', 'empty') would add""",
@@ -242,24 +242,24 @@ def test_a_script_with_threads_gets_a_new_interpreter_and_runs_only_once(folder)
     folder.write(
         "operators.py",
         """
+        from concurrent.futures import ThreadPoolExecutor
         import torch
 
+        pool = ThreadPoolExecutor()
         library = torch.library.Library("mine", "DEF")
         library.define("negate(Tensor x) -> Tensor")
         library.impl("negate", torch.neg, "CPU")
         """,
     )
     script = """
-        from concurrent.futures import ThreadPoolExecutor
         import opinfo, operators, torch
 
         print("started")
-        pool = ThreadPoolExecutor()
-        pool.submit(int).result()
+        operators.pool.submit(int).result()
 
         def kernel(x):
             assert len(x) < 4
-            return pool.submit(torch.ops.mine.negate, x).result() * (1 if len(x) < 3 else 2)
+            return operators.pool.submit(torch.ops.mine.negate, x).result() * (1 if len(x) < 3 else 2)
 
         try:
             opinfo.check(kernel, lambda x: -x, opinfo.T("N", grad=False), dtypes="float32")

@@ -44,13 +44,16 @@ class Unprotected(InProcess):
 Process = Isolated | Unprotected
 
 
+def _has_pool() -> bool:
+    """Of threads. Daemons only watch, as those of notebooks and test runners do."""
+    return any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
+
+
 def _methods(device: str) -> list[str]:
     """The likeliest first. A fork has none of this process's threads, for which a kernel might wait."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return ["spawn"]
-    # Daemons only watch, as those of notebooks and test runners do. A pool's threads are none.
-    has_pool = any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
-    is_safe = start_method(None, device) == "fork" and not has_pool
+    is_safe = start_method(None, device) == "fork" and not _has_pool()
     return ["fork", "spawn"] if is_safe else ["spawn", "fork"]
 
 
@@ -78,8 +81,9 @@ def _start(setup: KernelSetup, timeout: float) -> Process:
                     stack.pop_all()
                     return worker
                 raised.append(method)
-            except Lost:
-                lost.append(method)
+            except Lost as loss:
+                lacks_threads = (method, loss.outcome) == ("fork", "timeout") and _has_pool()
+                (raised if lacks_threads else lost).append(method)
     if not lost and (here := _here(setup, reasons, has_choice=bool(raised))):
         return here
     if not lost and not raised:
