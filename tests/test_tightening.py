@@ -48,7 +48,11 @@ def run(folder, tightened):
 def test_the_entry_stays_as_written_and_the_list_is_short(tightened):
     assert (tightened / "toy.toml").read_text() == BROAD
     assert json.loads((tightened / "toy.failing.json").read_text())["tests"] == {
-        "neg.small float32": {"mismatch values": {"second": "*"}, "mismatch values within 5e-05": "any"}
+        "neg.small float32": {
+            "mismatch values": {"second": "*"},
+            "mismatch values within 5e-05": "any",
+            "partial": True,
+        }
     }
 
 

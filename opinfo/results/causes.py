@@ -182,7 +182,7 @@ class Cause:
 
         def remoteness(part: Part) -> tuple[object, ...]:
             is_near, is_first = symptom_of(part.groups[0]).is_near, part.test.op == self.operators[0]
-            steps = sum(map(bool, part.trigger))
+            steps = sum(map(bool, part.trigger)) + (part.groups[0].stage == "backward")
             return is_near, not is_first, not _blamed_sample(part), steps, part.test.dtype != "float32"
 
         part = min(self.parts, key=remoteness)
