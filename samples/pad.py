@@ -25,6 +25,12 @@ def sources(shape: tuple[int, ...], pad: tuple[int, ...], mode: str) -> Any:
     return grown[tuple(slice(-min(b, 0), size + min(a, 0)) for (b, a), size in zip(widths, grown.shape, strict=True))]
 
 
+def has_enough_to_wrap(x: torch.Tensor, pad: tuple[int, ...], **_: Any) -> dict[int, torch.Tensor] | None:
+    """A crop that leaves less than the other side's pad needs has nothing to wrap around."""
+    sides = zip(reversed(x.shape), pad[::2], pad[1::2], strict=False)
+    return None if any(min(pair) < 0 < max(pair) > size + min(pair) for size, *pair in sides) else {}
+
+
 def numpy_pad(x: Any, pad: tuple[int, ...], mode: str = "constant", value: Any = 0) -> Any:
     # torch does not say whether it crops before or after it copies a border.
     if (mode != "constant" and min(pad) < 0) or x.size >= 2**31:
@@ -198,7 +204,8 @@ RECORDS = [
            signed_zeros=True, oracle=numpy_pad),
     OpInfo("nn.functional.pad", variant="replicate", cases=REPLICATE,       dtypes=ALL - BOOL,
            signed_zeros=True, oracle=numpy_pad),
-    OpInfo("nn.functional.pad", variant="circular",  cases=CIRCULAR,        signed_zeros=True, oracle=numpy_pad),
+    OpInfo("nn.functional.pad", variant="circular",  cases=CIRCULAR,        signed_zeros=True, oracle=numpy_pad,
+           defined=has_enough_to_wrap),
     OpInfo("constant_pad_nd",                        cases=CONSTANT_PAD_ND, signed_zeros=True, oracle=numpy_pad),
 ]
 # fmt: on

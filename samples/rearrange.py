@@ -124,7 +124,10 @@ PIXEL_UNSHUFFLE = [
     Case("by_0",             T(1, 1, 2, 2),       0).raises(RuntimeError),
     Case("2d",               T(4, 4),             2).raises(RuntimeError),
 ]
-EMPTY_UNSHUFFLE = [Case("empty_batch", T(0, 1, 2, 4), 2).exhaustive()]
+EMPTY_UNSHUFFLE = [
+    Case("empty_batch", T(0, 1, 2, 4), 2).exhaustive()
+        .without("sizes", "batches", "arguments", reason="its `reference` does not check the sizes"),
+]
 CHANNEL_SHUFFLE = [
     Case("4d",               T(2, 6, 2, 3),       2).exhaustive(),
     Case("3d",               T(2, 15, 2),         5),

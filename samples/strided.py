@@ -1,6 +1,5 @@
 """Views that set strides of their own: diagonals, sliding windows and `as_strided`."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,6 +98,12 @@ def numpy_as_strided(x: Any, *geometry: Any) -> Any:
     return x.take(addresses(*geometry))
 
 
+def apart(x: Any, src: Any, *geometry: Any) -> Any:
+    """Which of several values lands on one element is undefined."""
+    places = addresses(*geometry)
+    return storable(1, x, src, *geometry) if np.unique(places).size == np.size(places) else None
+
+
 def numpy_as_strided_scatter(x: Any, src: Any, *geometry: Any) -> Any:
     x.reshape(-1)[addresses(*geometry)] = src
     return x
@@ -114,7 +119,7 @@ RECORDS = [
     OpInfo("linalg.diagonal",    cases=DIAGONAL,
            signed_zeros=True, oracle=lambda x, offset=0, dim1=-2, dim2=-1: x.diagonal(offset, dim1, dim2)),
     OpInfo("diagonal_scatter",   cases=DIAGONAL_SCATTER,    signed_zeros=True, oracle=numpy_diagonal_scatter,
-           defined=partial(storable, 1)),
+           defined=apart),
     OpInfo("unfold",             cases=UNFOLD,              signed_zeros=True, oracle=numpy_unfold),
     OpInfo("unfold_copy",        cases=UNFOLD,              signed_zeros=True, oracle=numpy_unfold),
     OpInfo("as_strided",         cases=AS_STRIDED,
@@ -124,6 +129,6 @@ RECORDS = [
            signed_zeros=True, oracle=numpy_as_strided, without=STORAGE),
     OpInfo("as_strided_scatter", cases=AS_STRIDED_SCATTER,
            signed_zeros=True, oracle=numpy_as_strided_scatter, without=STORAGE,
-           defined=partial(storable, 1)),
+           defined=apart),
 ]
 # fmt: on
