@@ -60,6 +60,7 @@ def window(length: int) -> T:
     return T(length, dtype=real_dtype, low=0.5, high=1.5)
 
 
+RECIPROCAL = {"tiny_arguments": "the step 1 / (n * d) overflows a half, and 0 times it is NaN"}
 SHORT = SPREADING | {"long": "long prime lengths are slow, and the transforms of one dimension have them"}
 
 # fmt: off
@@ -173,9 +174,9 @@ RECORDS = [
     OpInfo("fft.fftshift",  cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.fftshift(x, dim)),
     OpInfo("fft.ifftshift", cases=SHIFT,       signed_zeros=True, oracle=lambda x, dim=None: np.fft.ifftshift(x, dim)),
     OpInfo("fft.fftfreq",   cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
-           oracle=lambda n, d=1, **_: np.fft.fftfreq(n, d)),
+           oracle=lambda n, d=1, **_: np.fft.fftfreq(n, d), without=RECIPROCAL),
     OpInfo("fft.rfftfreq",  cases=FREQUENCIES, dtypes=FLOATS, accuracy="elementwise",
-           oracle=lambda n, d=1, **_: np.fft.rfftfreq(n, d)),
+           oracle=lambda n, d=1, **_: np.fft.rfftfreq(n, d), without=RECIPROCAL),
     OpInfo("stft",          cases=STFT,        dtypes=FULL_FLOATS | COMPLEX, accuracy="accumulated", without=SPREADING),
     OpInfo("istft",         cases=ISTFT,       dtypes=COMPLEX, accuracy="accumulated", defined=hermitian_frames),
 ]

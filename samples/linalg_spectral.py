@@ -12,6 +12,8 @@ from ._matrices import LAPACK, LAPACK_LIMITS, diagonalisable, indefinite, regula
 ROTATION = T(values=[[1, -2, 0], [2, 1, 1], [0, 0, 3]])
 TOLERANCES = T(values=[0.4, 0.1], dtype=torch.float32, grad=False)
 
+LOW_RANK_LIMITS = LAPACK_LIMITS | {"sizes": "unless `q` is the rank, the result is a random approximation"}
+
 # fmt: off
 EIGH = [
     Case("lower",            indefinite(5, 5, uplo="L")).exhaustive(),
@@ -148,9 +150,9 @@ RECORDS = [
            ulps=16, cancels=True, without=LAPACK_LIMITS, **WITH_V),
     # Rounding errors grow with the condition of the random projection, which differs from device to device.
     OpInfo("svd_lowrank",        cases=LOWRANK,              dtypes=LAPACK, accuracy="accumulated",
-           ulps=256, cancels=True, without=LAPACK_LIMITS, **WITH_V),
+           ulps=256, cancels=True, without=LOW_RANK_LIMITS, **WITH_V),
     OpInfo("pca_lowrank",        cases=PCA,                  dtypes=LAPACK, accuracy="accumulated",
-           ulps=256, cancels=True, without=LAPACK_LIMITS, **WITH_V),
+           ulps=256, cancels=True, without=LOW_RANK_LIMITS, **WITH_V),
     OpInfo("linalg.pinv",        cases=RECTANGLES + CUT_OFF, dtypes=LAPACK, accuracy="accumulated",
            ulps=32, cancels=True, without=LAPACK_LIMITS),
     OpInfo("pinverse",           cases=PINVERSE,             dtypes=LAPACK, accuracy="accumulated",
