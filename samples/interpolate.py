@@ -73,6 +73,9 @@ BILINEAR = [
     Case("antialias_by_17",       T(1, 1, 2, 68),    size=(1, 4), mode="bilinear", antialias=True).only(FULL_FLOATS),
     Case("from_and_to_1",         T(2, 2, 1, 5),     size=(3, 1), mode="bilinear"),
     Case("aligned_from_and_to_1", T(2, 2, 1, 5),     size=(3, 1), mode="bilinear", align_corners=True),
+    Case("antialias_to_column",   T(values=[[[[0, 1], [2, 3]]]]), size=(3, 1), mode="bilinear", antialias=True)
+        .only(FULL_FLOATS).gives([[[[0.5], [1.5], [2.5]]]])
+        .without("arguments", "backward", reason="the CPU is wrong for a width of 1, so only the literal can judge"),
     Case("antialias_down",        T(2, 3, 7, 9),     size=(3, 2), mode="bilinear", antialias=True).only(FULL_FLOATS),
     Case("antialias_up_and_down", T(1, 2, 3, 9),     scale_factor=(1.7, 0.6), mode="bilinear", antialias=True)
         .only(FULL_FLOATS),

@@ -38,6 +38,7 @@ CLASSES = [
     Case("unbatched_ignored",    T(5),             Label(values=3), ignore_index=3, reduction="sum"),
     Case("ignored_minus_1",      T(4, 33),         Label(values=[32, -1, 0, 17]), Weight(33), ignore_index=-1),
     Case("4d_weighted_none",     T(2, 3, 2, 3),    Label(2, 2, 3, high=3), Weight(3), reduction="none"),
+    Case("4d_channels_last",     T(1, 3, 2, 2, layout="channels_last"), Label(1, 2, 2, high=3)).only(torch.float32),
     Case("4d_all_ignored",       T(1, 2, 2, 2),    Label(1, 2, 2, values=-100)),
     Case("byte_targets",         T(5, 4),          Label(5, high=4, dtype=torch.uint8)),
     Case("3d_none",              T(2, 3, 5),       Label(2, 5, high=3), ignore_index=0, reduction="none"),

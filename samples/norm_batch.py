@@ -34,6 +34,7 @@ BATCH = [
     Case("train_6d",           T(2, 2, 1, 2, 1, 3), NewMean(2), NewVar(2), T(2), T(2), training=True),
     Case("eval_empty_batch",   T(0, 3, 2, 2),    Mean(3), Var(3)),
     Case("momentum_1",         T(5, 1, 1, 1),    NewMean(1), NewVar(1), training=True, momentum=1.0),
+    Case("eval_strided_variance", T(3, 2),       Mean(2), Var(2, layout="gaps")).only(F32),
     Case("eval_zero_variance", T(3, 2),          Mean(2), Var(values=[0, 1e-4])),
     Case("train_float32_parameters", T(2, 3, 2, 3), NewMean(3, dtype=F32), NewVar(3, dtype=F32),
          T(3, dtype=F32), T(3, dtype=F32), training=True).only(HALVES),

@@ -134,7 +134,9 @@ RECORDS = [
     OpInfo("nn.functional.group_norm",          cases=GROUP,        dtypes=FLOATS, accuracy="accumulated",
            may_refuse_mixed=True, oracle=group_norm),
     OpInfo("native_group_norm",                 cases=NATIVE_GROUP, dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, statistics=(1, 2), without=WELFORD),
+           may_refuse_mixed=True, statistics=(1, 2), without=WELFORD,
+           # The CPU compares only the product of these sizes with the input.
+           defined=lambda x, weight, bias, *sizes: {} if x.shape[:2] == sizes[:2] else None),
     OpInfo("nn.functional.local_response_norm", cases=[row.only(FLOATS) for row in LOCAL_RESPONSE], dtypes=FLOATS,
            accuracy="accumulated"),
     OpInfo("nn.functional.normalize",           cases=NORMALIZE,    dtypes=INEXACT, accuracy="accumulated"),

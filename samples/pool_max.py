@@ -135,6 +135,8 @@ UNPOOL_2D = [
     Case("every_argument",       T(1, 2, 2, 2),        Index(1, 2, 2, 2, values=[[1, 4], [15, 13]]), (3, 2),
          stride=(2, 3), padding=(1, 0), output_size=(4, 5)),
     Case("unbatched",            T(2, 1, 2),           Index(values=[[[4, 3]], [[1, 6]]]), 2),
+    Case("sliced_indices",       T(1, 2, 2),           Index(values=[[[0, 7], [13, 10]]], layout="sliced"), 2)
+        .only(torch.float32),
     Case("empty_batch",          T(0, 2, 2, 2),        Index(0, 2, 2, 2), 2),
 
     Case("index_too_high",       T(1, 1, 1, 2),        Index(1, 1, 1, 2, values=[0, 8]), 2).raises(RuntimeError),
