@@ -23,7 +23,8 @@ Disputes = Callable[[Expected, torch.Tensor, torch.Tensor], torch.Tensor]
 _GROSS = 1e-5
 # On these one formula overflows and another does not.
 _EXTREMES = ("extreme", "wide", "every")
-_MOST_ELEMENTS = 20_000
+# Some decompositions take time and memory in the square of the size.
+_MOST_ELEMENTS = 1024
 
 
 def second_opinion(expected: Expected, table: Table) -> Expected | None:

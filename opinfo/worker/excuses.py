@@ -30,6 +30,9 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if observed.error and sample.expected:
         if sample.inputs.record.may_refuse_mixed and _refuses_mixed_dtypes(backend, sample, observed.error):
             return Absent(Why.CANNOT_HOLD, "mixed dtypes, which only some devices take here")
+        if _release_lacks(reference, sample, observed.error):
+            release = reference.setting.table.other_torch
+            return Absent(Why.NO_REFERENCE, f"written for torch {release}: {observed.error.summary}")
         # The CPU may refuse a layout. Where it fails in the plain use of a form that it has, that is its own fault.
         is_owed = call.is_plain and not call.option and call.operand is None
         if not (is_owed and (backend.is_reference or call.text == "contiguous/function")):
@@ -45,6 +48,16 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
+
+
+def _release_lacks(reference: Reference, sample: Sample, error: Raised) -> bool:
+    """A record's own `reference` takes a row that another release's operator does not, and so hides that."""
+    table, cpu = reference.setting.table, reference.setting.cpu
+    if not table.other_torch or table.is_custom or not table.record.reference or error.is_fault:
+        return False
+    cpu.forget()
+    on_cpu = cpu.run(sample).error
+    return on_cpu is not None and on_cpu.summary == error.summary
 
 
 def _sides_with_second_opinion(reference: Reference, sample: Sample, observed: Observation) -> bool:
