@@ -64,6 +64,20 @@ MISCOMPILER = """
             super().setup()
             self.script = SOURCE + self.script
 """
+PRINTS = """
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from opinfo import Backend
+
+    class Prints(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            if func is torch.ops.aten.exp.default:
+                repr(args[0])
+            return func(*args, **(kwargs or {}))
+
+    class Toy(Backend):
+        name, device, context = "toy", "cpu", lambda self: Prints()
+"""
 MEAN_TABLE = """
     import torch
     from opinfo import Case, OpInfo, T
@@ -163,6 +177,14 @@ def test_a_wrong_plain_call_fails_once(run, plain):
     verdict = run("always_wrong", "exp", *plain, "vector/*/chain", "vector/*/dirty", "vector/*/second")
     assert [failure.sample for failure in verdict.failures] == list(plain) and not verdict.passed
     assert sum(each.why == Why.PLAIN_FAILS for each in verdict.left_out) == 3
+
+
+def test_an_error_in_forward_mode_leaves_autograd_as_it_was(folder, run):
+    import torch._dynamo  # noqa: F401  (every dispatch mode imports it, and forks inherit it)
+
+    verdict = run("", "exp", "vector/*/forward", "vector/*/dirty_backward", backend=folder.write("toy.py", PRINTS))
+    assert [failure.sample for failure in verdict.failures] == ["vector/contiguous/forward"]
+    assert verdict.passed == ["vector/contiguous/dirty_backward"]
 
 
 def adapter_with(folder, line):

@@ -1,6 +1,8 @@
 """The gradient of the gradient, and forward mode, wherever the CPU has them."""
 
+import traceback
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -16,6 +18,7 @@ from opinfo.checks.composed import factors, leaves_of, titled
 from opinfo.checks.either_pass import has_gradient, with_gradient
 from opinfo.checks.main_rows import is_main
 from opinfo.compare.expected import expected_of
+from opinfo.execute import Trial
 from opinfo.ids import Call
 from opinfo.observation import Raised
 from opinfo.operands.memory import Stored
@@ -145,6 +148,16 @@ class Second(_Derivative):
 
 class Forward(_Derivative):
     name, phrase = "forward", "in forward mode"
+
+    def run(self, trial: Trial) -> Any:
+        # Printing a tensor inside a kernel fails in forward mode, as a Python kernel does to word an error. The frames
+        # then hold a guard of torch's, which when freed would turn autograd off for all later samples.
+        with getattr(torch._C, "_PreserveDispatchKeyGuard", nullcontext)():
+            try:
+                return super().run(trial)
+            except Exception as error:
+                traceback.clear_frames(error.__traceback__)
+                raise
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         if isinstance(found := with_gradient(reference, sample), Absent) or not found.gradient:
