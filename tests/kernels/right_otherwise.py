@@ -419,7 +419,7 @@ RIGHT = {
 
     # Fused multiply-add, or one rounding where the CPU has several.
     "addcmul_fused":              right("addcmul", F32, "addcmul", exactly),
-    "lerp_rounds_once":           right("lerp", F32, "lerp", exactly),
+    "lerp_rounds_once":           right("lerp", F32, "lerp", lambda _, *args: exactly(torch.lerp, *args)),
     "add_alpha_in_float32":       right("add.", BF16, "add", widened),
     "tanh_gradient_rounds_once":  right("tanh.", F32, "tanh_backward", exactly),
     "logsumexp_rounds_once":      right("logsumexp", BF16, "logsumexp", widened),
