@@ -68,15 +68,15 @@ def test_capture_keeps_layouts_and_never_data(folder):
     assert failed == {"neg"}
 
 
-def test_capture_names_rows_after_modules_and_writes_nothing_after_an_error(folder):
+def test_capture_names_rows_after_modules_and_keeps_its_table_after_an_error(folder):
     table, layer = folder.path / "model.py", torch.nn.Linear(4, 4)
     model = torch.nn.Sequential(OrderedDict(encoder=torch.nn.Sequential(layer), head=torch.nn.Linear(4, 2)))
-    with pytest.raises(ZeroDivisionError), opinfo.capture(table):
-        model(torch.ones(3, 4)), 1 / 0
-    assert not list(folder.path.iterdir())
     batches = torch.ones(3, 4), torch.ones(5, 4)
     with opinfo.capture(table):
         list(map(model, batches))
+    with pytest.raises(ZeroDivisionError), opinfo.capture(table):
+        model(batches[0]), 1 / 0
+    assert re.findall(r'Case\("(.*?)"', (folder.path / "model_2.py").read_text()) == ["encoder.0", "head"]
     assert re.findall(r'Case\("(.*?)"', table.read_text()) == ["encoder.0", "head", "encoder.0_2", "head_2"]
 
 

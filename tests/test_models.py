@@ -19,6 +19,7 @@ from opinfo.tools.model.comparing import compare
 aten = torch.ops.aten
 
 ADAPTER = """
+    import os
     import torch
     from torch.utils._python_dispatch import TorchDispatchMode
     from opinfo import Backend
@@ -35,8 +36,8 @@ ADAPTER = """
         kernels = {torch.ops.aten.mm.default: lambda a, b: a[:, :64] @ b[:64]}
 
         def setup(self):
-            assert not hasattr(Toy, "is_set_up")
-            Toy.is_set_up = True
+            assert getattr(Toy, "set_up_in", None) != os.getpid(), "set up twice"
+            Toy.set_up_in = os.getpid()
 
         def context(self):
             return Replacing()
@@ -176,6 +177,7 @@ def convolutional():
     return nn.Sequential(*layers, nn.utils.parametrizations.weight_norm(nn.Linear(200, 300)), nn.Sigmoid())
 
 
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
 @pytest.mark.parametrize("train", [False, True])
 @pytest.mark.parametrize(
     ("make", "batch"),
@@ -209,12 +211,12 @@ def test_an_inaccuracy_is_wrong_only_where_the_model_feels_it(toy):
 
 
 def test_a_long_sum_in_turn_is_only_inaccurate(toy):
-    def in_turn(a, b):
-        return torch.from_numpy((a.T[:, :, None] * b[:, None]).numpy().cumsum(0)[-1].copy())
+    def in_turn(x, dims):
+        return torch.from_numpy(x.numpy().cumsum(1)[:, -1].copy())
 
     # As in the gradient of a language model's last layer: one large term, and then many that it swamps.
     terms = torch.cat([torch.ones(2, 1), torch.rand(2, 50_000) * 1e-8], 1)
-    result = compare(torch.mm, terms, 1 + torch.rand(50_001, 3), backend=toy({aten.mm.default: in_turn}))
+    result = compare(lambda x: x.sum(1), terms, backend=toy({aten.sum.dim_IntList: in_turn}))
     assert result.ok and len(result.inaccurate) == 1 and result.outputs[0].is_felt
 
 

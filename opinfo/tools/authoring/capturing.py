@@ -164,16 +164,27 @@ def capture(path: str | os.PathLike[str] = "captured.py") -> Iterator[None]:
     """Write the distinct torch calls made in this block to `path`, as a table for `--samples`.
 
     Shapes, strides, dtypes and plain arguments are kept; the contents of tensors are never read.
-    Rows are named after the modules that make the calls. An earlier table is replaced only if it is unedited, and
-    nothing is written if the block raises.
+    Rows are named after the modules that make the calls. An earlier table is replaced only if it is unedited and the
+    block ends normally. If the block raises, the calls so far are still written, but beside an earlier table.
     """
     output, recorder = Output(path, "opinfo.capture()"), _Recorder()
-    with recorder:
-        yield
-    with torch.random.fork_rng(devices=[]), torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        text = _table(recorder, re.sub(r"\W", "_", output.path.stem, flags=re.ASCII))
-    if not text:
+    try:
+        with recorder:
+            yield
+    except BaseException as error:
+        try:
+            if text := _source(recorder, output):
+                error.add_note(f"opinfo.capture() wrote the calls up to here to {output.write(text, replace=False)}")
+        except Exception as second:  # which must not hide the model's own
+            error.add_note(f"opinfo.capture() wrote nothing: {second!r}")
+        raise
+    if not (text := _source(recorder, output)):
         why = "".join(f"; {name}: {reason}" for name, reason in recorder.left_out.items())
         warnings.warn(f"opinfo.capture() saw no call that a table can hold, and wrote nothing{why}", stacklevel=3)
     elif (written := output.write(text)) != output.path:
         warnings.warn(f"{path} was changed meanwhile, so opinfo.capture() wrote {written}", stacklevel=3)
+
+
+def _source(recorder: _Recorder, output: Output) -> str:
+    with torch.random.fork_rng(devices=[]), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        return _table(recorder, re.sub(r"\W", "_", output.path.stem, flags=re.ASCII))
