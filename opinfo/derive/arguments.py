@@ -98,7 +98,7 @@ def _changed(origin: Origin, changes: Mapping[Key, Any]) -> Case | None:
 
 
 def _changes(origin: Origin) -> Iterator[tuple[str, dict[Key, Any], tuple[int, int, int]]]:
-    operands, numbers = origin.row.operands, {}
+    operands, numbers = origin.row.operands, dict[str, Key]()
     rank = len(operands[0].shape) if operands else 0
     for name, (key, value) in _arguments(origin).items():
         if type(value) is bool:

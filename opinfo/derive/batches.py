@@ -1,6 +1,5 @@
 """More leading dimensions: `+batch=129` on the operands that take one, `+rank=6`, and `+broadcast@1` on all but one."""
 
-import math
 from collections.abc import Collection, Iterator
 from functools import partial
 
@@ -76,7 +75,7 @@ def _groups(origin: Origin) -> Iterator[Group]:
     for wanted, odds in _RANK_ODDS.items():
         if rank < wanted - 1 and wins(name := f"rank={wanted}", odds):
             yield origin.varied(name, None, partial(_ranked, origin, _LEADING[: wanted - rank]))
-    several = [index for index, operand in enumerate(operands[:4]) if operand.shape and math.prod(operand.shape)]
+    several = [index for index, operand in enumerate(operands[:4]) if operand.shape]
     for index in several if len(several) > 1 else ():
         for name, leading in (("unbatched", ()), ("broadcast", (3, 1))):
             if not operands[index].mutated and wins(f"{name}@{index}", _BROADCAST_ODDS):
