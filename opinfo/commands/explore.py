@@ -17,7 +17,8 @@ from opinfo.output import Output
 from opinfo.results.text import counted, in_order, one_line, some_of
 from opinfo.suite import Suite
 from opinfo.tools.explore import traits
-from opinfo.tools.explore.search import Find, Search, Whose
+from opinfo.tools.explore.finds import Find, Whose
+from opinfo.tools.explore.search import Search
 from opinfo.tools.explore.table_text import TableText
 
 _OPTIONS = (
@@ -63,19 +64,19 @@ def main(arguments: list[str]) -> int:
             was_interrupted = True
         finally:  # whatever ended the search, what it has found is kept
             _conclude(suite, searches, output)
-    if any(find.whose is Whose.BACKEND for search in searches for find in search.finds):
+    if any(search.finds.of(Whose.BACKEND) for search in searches):
         return 1
     if was_interrupted:
         raise KeyboardInterrupt
-    if idle := [search.backend for search in searches if not search.totals.samples]:
+    if idle := [search.backend for search in searches if not search.samples]:
         raise BadInput(f"no sample was checked on {', '.join(idle)}; choose other operators, or give more --seconds")
     return 0
 
 
 def _counts(search: Search) -> str:
-    totals, faults = search.totals, sum(find.whose is Whose.BACKEND for find in search.finds)
-    rows = f"{counted(totals.mutants, 'new row')} of {counted(len(totals.records), 'record')}"
-    return f"{counted(totals.samples, 'sample')} in {rows}, {counted(faults, 'fault')}"
+    faults = len(search.finds.of(Whose.BACKEND))
+    rows = f"{counted(search.mutants, 'new row')} of {counted(len(search.records), 'record')}"
+    return f"{counted(search.samples, 'sample')} in {rows}, {counted(faults, 'fault')}"
 
 
 def _follow(search: Search, seconds: float) -> None:
@@ -95,11 +96,11 @@ def _follow(search: Search, seconds: float) -> None:
 def _conclude(suite: Suite, searches: list[Search], output: Output | None) -> None:
     path = output.path if output else None
     table = TableText(path, path.read_text(encoding="utf-8") if path and path.exists() else "")
-    rows = [(s, find) for s in searches for find in s.finds if find.whose is Whose.BACKEND and find.is_alone]
+    rows = [(search, find) for search in searches for find in search.finds.of(Whose.BACKEND) if find.is_alone]
     for search, find in rows:
         sample = find.failed.sample
         note = f"{search.backend}, {sample.removeprefix(ids.row_of(sample)).lstrip('/')}"
-        table.add(suite.tables[find.mutant.record], find.mutant, f"{note}: {find.fault.message}")
+        table.add(suite.tables[find.mutant.record], find.mutant, f"{note}: {find.failed.fault.message}")
     written = None
     try:
         written = output.write(str(table)) if output and rows else None
@@ -113,23 +114,22 @@ def _conclude(suite: Suite, searches: list[Search], output: Output | None) -> No
 
 
 def _report(suite: Suite, search: Search, written: Path | None) -> Iterator[str]:
-    totals = search.totals
     headings = {
         Whose.CPU: "Faults that the CPU shares, which do not count",
         Whose.BACKEND: f"Faults of {search.backend}",
     }
     for whose, heading in headings.items():
-        if finds := sorted((find for find in search.finds if find.whose is whose), key=lambda find: find.mutant.record):
+        if finds := search.finds.of(whose):
             yield f"{heading}:\n"
             for find in finds:
                 yield from _describe(suite, search, find, written)
-    if totals.expected:
-        yield f"Expected, {counted(totals.expected.total(), 'failure')}:"
-        yield from _most_common(totals.expected)
-    if totals.set_aside:
-        yield f"Could not be judged, {counted(totals.set_aside.total(), 'row')}:"
-        yield from _most_common(Counter({": ".join(key): times for key, times in totals.set_aside.items()}))
-    if unreached := [record.id for record in suite.records if record.id not in totals.records]:
+    if search.finds.expected:
+        yield f"Expected, {counted(search.finds.expected.total(), 'failure')}:"
+        yield from _most_common(search.finds.expected)
+    if search.finds.set_aside:
+        yield f"Could not be judged, {counted(search.finds.set_aside.total(), 'row')}:"
+        yield from _most_common(Counter({": ".join(key): times for key, times in search.finds.set_aside.items()}))
+    if unreached := [record.id for record in suite.records if record.id not in search.records]:
         yield f"No sample was checked of {counted(len(unreached), 'record')}: {some_of(unreached, 5)}."
     yield f"{search.backend}: {_counts(search)}."
 
@@ -141,8 +141,8 @@ def _most_common(counts: Counter[str]) -> Iterator[str]:
 
 
 def _describe(suite: Suite, search: Search, find: Find, written: Path | None) -> Iterator[str]:
-    mutant, fault = find.mutant, find.fault
-    seen = f"{counted(find.times, 'time')} in {'/'.join(in_order(find.dtypes))}"
+    mutant, fault = find.mutant, find.failed.fault
+    seen = f"{counted(find.dtypes.total(), 'time')} in {'/'.join(in_order(find.dtypes))}"
     yield f"{mutant.record}: {fault.outcome} at stage {fault.stage}, {seen}"
     yield f"  {one_line(find.failed.call or mutant.source, 400)}"
     yield from (textwrap.indent(one_line(line, 200), "    ") for line in fault.message.split("\n")[:_MOST_LINES])

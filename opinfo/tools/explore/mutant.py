@@ -1,6 +1,5 @@
 """A row that no table has, held as the source that a table would have. So what is written is just what ran."""
 
-import builtins
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -65,8 +64,8 @@ def _source(record: OpInfo, row: Case, dtype: str) -> str:
         try:
             return literal(value)
         except NoSource:
-            if isinstance(value, type) and getattr(builtins, value.__name__, None) is value:
-                return value.__name__
+            if isinstance(value, type) and value.__module__ == "builtins":
+                return value.__qualname__
             if id(value) not in _references(record):
                 raise
             return _references(record)[id(value)]

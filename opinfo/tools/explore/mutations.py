@@ -188,16 +188,19 @@ def without_dimension(case: Case, chosen: dict[int, T], at: int) -> Case:
     return with_operands(case, {index: cut(operand) for index, operand in chosen.items()})
 
 
+def _arguments(case: Case) -> dict[int | str, Any]:
+    return dict(enumerate(case.args)) | case.kwargs
+
+
 def lists_of_tensors(case: Case) -> dict[int | str, Any]:
-    every: dict[int | str, Any] = dict(enumerate(case.args)) | case.kwargs
-    lists = {key: value for key, value in every.items() if type(value) in (tuple, list) and value}
+    lists = {key: value for key, value in _arguments(case).items() if type(value) in (tuple, list) and value}
     return {key: value for key, value in lists.items() if all(type(item) is T for item in value)}
 
 
 def with_items(case: Case, items: list[int]) -> Case:
     """Lists that are as long as the first list of tensors belong together."""
     length = len(next(iter(lists_of_tensors(case).values())))
-    for key, value in (*enumerate(case.args), *case.kwargs.items()):
+    for key, value in _arguments(case).items():
         if type(value) in (tuple, list) and len(value) == length:
             case = with_argument(case, key, type(value)(value[item] for item in items))
     return case

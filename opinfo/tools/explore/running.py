@@ -1,6 +1,6 @@
 """Check samples of a mutant, with the plan, the checks and the comparison of any row. Runs in a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from opinfo.depth import Depths
 from opinfo.derive.base import Group, Keep
 from opinfo.errors import BadInput, summarize
 from opinfo.expect.entries import Entry
-from opinfo.outcomes import Tally
+from opinfo.outcomes import Fault, Tally
 from opinfo.plan import names_in, plan
 from opinfo.reference import Reference, Setting, reference_of, sample_of
 from opinfo.sample import Absent, Sample
@@ -24,6 +24,7 @@ from opinfo.tools.explore.limits import bounded
 from opinfo.tools.explore.mutant import Mutant
 from opinfo.tools.explore.mutations import elements_in
 from opinfo.tools.explore.referee import Referee
+from opinfo.tools.repro.candidate import Attempt
 from opinfo.worker.host import Host
 from opinfo.worker.job import DeviceLost, Doubt, Job
 from opinfo.worker.runner import Runner
@@ -43,6 +44,15 @@ class Failed(NamedTuple):
     call: str  # as a person reads it
     comparison: Comparison
 
+    @property
+    def fault(self) -> Fault:
+        assert self.comparison.fault
+        return self.comparison.fault
+
+    @property
+    def signature(self) -> Hashable:
+        return Attempt(self.comparison).signature
+
 
 @dataclass
 class Ran:
@@ -54,6 +64,10 @@ class Ran:
     # For one sample that was asked for: whether a run of the row has it at all, and has it by default.
     is_planned: bool = True
     is_default: bool = False
+
+    def again(self, failed: Failed) -> Failed | None:
+        """A failure like that one."""
+        return next((each for each in self.failed if each.signature == failed.signature), None)
 
 
 def _some_calls(random: Random, group: Group, count: int) -> Group:

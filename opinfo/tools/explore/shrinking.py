@@ -64,10 +64,9 @@ class Shrinker:
             if point is start:
                 yield point._replace(row=point.row.replace(args=self._origin.args, kwargs=self._origin.kwargs))
 
-        rows = [self._undone_arguments, *[_fewer_tensors] * promises.may_reshape(self._record, start.row)]
-        rows += self._fewer_dimensions, self._smaller_sizes
-        kinds = [undone_at_once, _plainer_samples, self._plainer_operands]
-        kinds += map(of_rows, (*rows, self._smaller_numbers))
+        rows = self._undone_arguments, self._fewer_tensors, self._fewer_dimensions, self._smaller_sizes
+        kinds = [undone_at_once, _plainer_samples, self._plainer_operands, *(of_rows(steps) for steps in rows)]
+        kinds.append(of_rows(self._smaller_numbers))
         return minimize(start, kinds, fails, lambda point: (self.mutant(point), point.sample), seconds)
 
     def named(self, point: Point) -> Iterator[Point]:
@@ -107,6 +106,13 @@ class Shrinker:
     def _undone_arguments(self, row: Case) -> Iterator[Case]:
         keys = list(plain_arguments(row) | plain_arguments(self._origin))
         return (promises.with_arguments_of(row, self._origin, [key]) for key in reversed(keys))
+
+    def _fewer_tensors(self, row: Case) -> Iterator[Case]:
+        if (lists := mutations.lists_of_tensors(row)) and promises.may_reshape(self._record, row):
+            length = len(next(iter(lists.values())))
+            for count in smaller(length):
+                for first in (0, length - count):
+                    yield mutations.with_items(row, list(range(first, first + count)))
 
     def _fewer_dimensions(self, row: Case) -> Iterator[Case]:
         ranks = [len(operand.shape) for operand in self._origin.operands]
@@ -167,13 +173,6 @@ def _with_dims_after(row: Case, at: int, rank: int) -> Iterator[Case]:
             yield mutations.with_argument(row, key, value - 1 if value > 0 else value + 1)
         elif type(value) in (tuple, list) and len(value) == rank:
             yield mutations.with_argument(row, key, type(value)([*value[:at], *value[at + 1 :]]))
-
-
-def _fewer_tensors(row: Case) -> Iterator[Case]:
-    if lists := mutations.lists_of_tensors(row):
-        length = len(next(iter(lists.values())))
-        for count in smaller(length):
-            yield from (mutations.with_items(row, list(range(first, first + count))) for first in (0, length - count))
 
 
 def _plainer_samples(point: Point) -> Iterator[Point]:
