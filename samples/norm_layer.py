@@ -21,7 +21,8 @@ LAYER = [
     Case("three_dims",         T(2, 3, 2, 3),    (3, 2, 3), T(3, 2, 3), T(3, 2, 3)),
     Case("whole_input",        T(6),             (6,), T(6), T(6)),
     Case("5d",                 T(2, 2, 1, 3, 4), (3, 4)),
-    Case("4d_last_dim",        T(2, 3, 2, 4),    (4,), T(4), T(4), eps=1e-12),
+    Case("4d_last_dim",        T(2, 3, 2, 4),    (4,), T(4), T(4), eps=1e-12)
+        .without("sizes", reason="at a width of 1, this eps magnifies one rounding a million times"),
     Case("width_4100",         T(2, 4100),       (4100,), T(4100), T(4100)).only(TILED),
     Case("width_1",            T(4, 1),          (1,), T(1), T(1), eps=0.5),
     Case("float32_parameters", T(3, 7),          (7,), T(7, dtype=F32), T(7, dtype=F32)).only(HALVES),
