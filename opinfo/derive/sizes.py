@@ -37,6 +37,10 @@ def odds_for(origin: Origin, odds: tuple[int, int, int]) -> int:
     return in_other_dtype // (1 + (origin.dtype in HALVES)) if origin.is_main else 0
 
 
+def _part(size: int) -> str:
+    return "long" if size > LONG else "sizes" if size else "size_0"
+
+
 def _resized(origin: Origin, place: Place, size: int) -> Case | None:
     resizer = origin.resizer
     return resizer.resized(place, size, most_elements(size)) if resizer.is_first_of_link(place) else None
@@ -50,7 +54,7 @@ def _groups(origin: Origin) -> Iterator[Group]:
     shapes = [operand.shape for operand in operands]
     places = [place for place in dimensions_of(origin.row) if shapes.index(shapes[place.operand or 0]) == place.operand]
     for size, odds in _ODDS.items():
-        if (chance := odds_for(origin, odds)) and (size < LONG or "long" not in origin.omitted):
+        if (chance := odds_for(origin, odds)) and _part(size) not in origin.omitted:
             for place in places:
                 name = f"size{place.index}={size}"
                 if shapes[place.operand or 0][place.index] != size and origin.rotation.wins(f"{name}@{place}", chance):
@@ -61,4 +65,4 @@ def _groups(origin: Origin) -> Iterator[Group]:
         yield origin.varied(f"size0={_MILLION}", 0, partial(_resized, origin, places[0], _MILLION), _MILLION)
 
 
-DERIVATION = Derivation("sizes", _groups, [f"size{dim}" for dim in range(16)], parts=["long"])
+DERIVATION = Derivation("sizes", _groups, [f"size{dim}" for dim in range(16)], parts=["long", "size_0"])
