@@ -1,8 +1,8 @@
 """The gradient of the gradient, and forward mode, wherever the CPU has them."""
 
 import traceback
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -71,6 +71,18 @@ def tangents(call: Function, *tensors: Tensor, by: list[int], of: list[int], gra
     return [zeros_like(primal) if tangent is None else tangent for primal, tangent in duals]
 
 
+@contextmanager
+def _keeping_autograd_on() -> Iterator[None]:
+    """Printing a tensor inside a kernel fails in forward mode, and Python kernels do that to word an error. The frames
+    then hold a guard of torch's, which when freed would turn autograd off for all later samples."""
+    with getattr(torch._C, "_PreserveDispatchKeyGuard", nullcontext)():
+        try:
+            yield
+        except Exception as error:
+            traceback.clear_frames(error.__traceback__)
+            raise
+
+
 class _Derivative(Check):
     area = "second_derivatives"
     extras_variable, extras_title = "v", "a gradient or tangent that was passed in"
@@ -89,6 +101,10 @@ class _Derivative(Check):
         is_wanted = is_main(origin, self.name, 6) and has_gradient(origin) and not has_literals
         return [ids.call(origin.menu.plain.layout, self.name)] if is_wanted else ()
 
+    @_keeping_autograd_on()
+    def run(self, trial: Trial) -> Any:
+        return super().run(trial)
+
     def derived(
         self, reference: "Reference", sample: Sample, function: Function, likes: list[Tensor], titles: list[str]
     ) -> Sample | Absent:
@@ -100,6 +116,7 @@ class _Derivative(Check):
         around = partial(function, by=inputs.differentiable, of=gradient.differentiated, grad_of=inputs.record.grad_of)
         extras, usual = factors(inputs, likes, -1, 1), reference_function(inputs.record)
 
+        @_keeping_autograd_on()
         def evaluate(tensors: list[Tensor], wide: bool, op: Function = usual) -> Result:
             def call(*operands: Tensor) -> Any:
                 args, kwargs = inputs.bind(operands, "cpu", wide)
@@ -148,16 +165,6 @@ class Second(_Derivative):
 
 class Forward(_Derivative):
     name, phrase = "forward", "in forward mode"
-
-    def run(self, trial: Trial) -> Any:
-        # Printing a tensor inside a kernel fails in forward mode, as a Python kernel does to word an error. The frames
-        # then hold a guard of torch's, which when freed would turn autograd off for all later samples.
-        with getattr(torch._C, "_PreserveDispatchKeyGuard", nullcontext)():
-            try:
-                return super().run(trial)
-            except Exception as error:
-                traceback.clear_frames(error.__traceback__)
-                raise
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         if isinstance(found := with_gradient(reference, sample), Absent) or not found.gradient:
