@@ -76,7 +76,7 @@ def test_capture_names_rows_after_modules_and_keeps_its_table_after_an_error(fol
         list(map(model, batches))
     with pytest.raises(ZeroDivisionError), opinfo.capture(table):
         model(batches[0]), 1 / 0
-    assert re.findall(r'Case\("(.*?)"', (folder.path / "model_2.py").read_text()) == ["encoder.0", "head"]
+    assert re.findall(r'Case\("(.*?)"', (folder.path / "_model_2.py").read_text()) == ["encoder.0", "head"]
     assert re.findall(r'Case\("(.*?)"', table.read_text()) == ["encoder.0", "head", "encoder.0_2", "head_2"]
 
 

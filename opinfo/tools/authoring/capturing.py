@@ -26,9 +26,9 @@ from opinfo.tools.source import Code, NoSource, comment, literal
 _HEADER = "# The distinct calls of a model, without its data."
 # Their arguments are the model's data, or their result is by definition on another device.
 _NEVER = ("tensor", "as_tensor", "asarray", "new_tensor", "cpu", "cuda", "requires_grad_", "pin_memory")
-_AS_CALLED = dict.fromkeys(
-    ("values", "scalar", "mixed", "errors", "layouts", "expanded", "out"), "Not what the model does."
-)
+_OTHER_CASES = ("values", "scalar", "mixed", "errors", "layouts", "expanded", "sizes", "batches", "arguments")
+_OTHER_CALLS = ("out", "second", "forward", "autocast", "chain", "dynamic")
+_AS_CALLED = dict.fromkeys((*_OTHER_CASES, *_OTHER_CALLS), "Not what the model does.")
 
 
 class _Call(NamedTuple):
