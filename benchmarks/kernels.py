@@ -2,7 +2,7 @@
 
 python benchmarks/kernels.py [PATTERN ...] [-v]
 
-A pattern is a glob for a kernel or its file, such as "*_triton". Without a GPU, Triton's interpreter runs its kernels.
+A pattern is a glob for a kernel or its file, such as "*_triton". Triton's kernels run in its interpreter.
 """
 
 import argparse
@@ -28,7 +28,6 @@ KERNELS = Path(__file__).resolve().parents[1] / "tests" / "user_kernels"
 
 
 def entries(patterns: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    os.environ["TRITON_INTERPRET"] = "1"
     sys.path.insert(0, str(KERNELS))
     listed = importlib.import_module("listing").ENTRIES
     for path in sorted(KERNELS.glob("*_*.py")):
@@ -91,6 +90,7 @@ def with_opcheck(entry: Any, kernel: Any) -> None:
     mutated = [place for place in places if not torch.equal(args[place], copies[place])]
     parameters = ", ".join(f"Tensor{f'(a{place}!)' * (place in mutated)} x{place}" for place in places)
 
+    @torch.no_grad()
     def call(*tensors: torch.Tensor) -> list[torch.Tensor]:
         given = dict(zip(places, tensors, strict=True))
         return _leaves(kernel(*(given.get(place, each) for place, each in enumerate(args)), **entry.kwargs))
@@ -124,6 +124,7 @@ def main() -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="print what opinfo.check says")
     parser.add_argument("--alone", action="store_true", help="leave out opcheck and assert_close")
     options = parser.parse_args()
+    os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
     torch.set_num_threads(1)
     others = [] if options.alone else [with_assert_close, with_opcheck]
     if others:

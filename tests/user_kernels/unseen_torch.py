@@ -1,4 +1,4 @@
-"""Kernels that were written once `opinfo.check` was finished. docs/kernels.md gives their first score."""
+"""Kernels that were written once `opinfo.check` was finished."""
 
 import math
 

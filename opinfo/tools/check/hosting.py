@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from opinfo.worker.runner import Runner
 
 # The reason for leaving out a sample that the kernel has refused. The detail is its message.
 REFUSED = Why.SKIPPED
+_IN_THE_KERNEL = ("call", "backward")
 
 
 class _ForKernels(Backend):
@@ -93,9 +94,6 @@ class KernelRunner(Runner):
         return Absent(REFUSED, error.summary) if is_refusal or is_strided or is_unusual or is_tables else found
 
 
-_IN_THE_KERNEL = ("call", "backward")
-
-
 @dataclass(frozen=True)
 class KernelSetup(Setup):
     parcel: Parcel[Subject] = field(kw_only=True)
@@ -127,4 +125,4 @@ def seconds_spent(host: Host) -> float:
 
 
 def job_for(record: str, row: int, rows: int, dtype: str, samples: tuple[str, ...]) -> Job:
-    return replace(Job(record, dtype, samples, max_crashes=2), first_row=row, row_step=rows)
+    return Job(record, dtype, samples, max_crashes=2, first_row=row, row_step=rows)

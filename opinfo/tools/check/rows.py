@@ -173,11 +173,10 @@ class Rows:
                     values = trial if _elements(case) <= min(_MOST_TOGETHER, 32 * power**2) else values
                 if values not in seen:
                     seen.add(values)
-                    row = self._add(
-                        f"{TOGETHER}{name}_{power}", sizes.case(values), "values", "reductions", "mixed", "scalar"
-                    )
-                    tasks += self._tasks(row, self._samples(row), 1)
-                    tasks += self._tasks(row, self._samples(row, layouts=True))[:1] * (power == 32)
+                    tasks += self._plain(f"{TOGETHER}{name}_{power}", sizes.case(values), basic=1)
+                    if power == 32:
+                        row = self._add(f"{TOGETHER}{name}_{power}_laid_out", sizes.case(values), "values")
+                        tasks += self._tasks(row, self._samples(row, layouts=True), basic=1)[:1]
             rungs.append(Rung(power, tasks))
         return Ladder("all sizes at once", [rung for rung in rungs if rung.tasks])
 

@@ -1,5 +1,6 @@
 """Climb each ladder of a kernel's table for as long as the kernel is quick enough."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -14,12 +15,13 @@ from opinfo.worker.job import DeviceLost
 from opinfo.worker.process import Lost
 
 # In seconds of the processor: what one rung may take, and the task before which a ladder ends.
-_PER_RUNG, _PER_BASIC_RUNG, _FOR_THE_EXAMPLE = 0.04, 0.3, 1.0
+_PER_RUNG, _PER_BASIC_RUNG, _FOR_THE_EXAMPLE = 0.04, 0.3, 2.0
 _MOST_UP_TO_1024, _MOST, _MOST_IF_THOROUGH = 1.5, 0.3, 20
 _LEAST_SECONDS = 0.005
 _ABOVE_LEAST_SIZES = 64  # past which a kernel that keeps refusing has a largest size
 # After so many, more failures or refusals would only repeat these.
 _MOST_RUNGS, _MOST_CRASHES = 3, 4
+_ALARMING = (Why.CPU_CRASHED, Why.BAD_TABLE)
 
 
 @dataclass
@@ -75,13 +77,7 @@ class Run:
         for task in rung.tasks:
             if self._crashes >= _MOST_CRASHES:
                 break
-            if not rung.size:
-                is_affordable = task.is_basic or spent < 2 * _FOR_THE_EXAMPLE
-            else:
-                is_affordable = (task.is_basic and rung.size == 1) or spent < self._share * (
-                    _PER_BASIC_RUNG if task.is_basic else _PER_RUNG
-                )
-            if is_affordable or self.is_thorough:
+            if self.is_thorough or spent < self._allowance(rung, task):
                 self._run(task)
                 seconds = self._lap()
                 spent, slowest = spent + seconds, max(slowest, seconds)
@@ -89,24 +85,21 @@ class Run:
                 self.skipped += 1
         return slowest
 
+    def _allowance(self, rung: Rung, task: Task) -> float:
+        """What the rung may have taken so far for this task to run."""
+        if task.is_basic and rung.size <= 1:
+            return math.inf
+        return self._share * (_PER_BASIC_RUNG if task.is_basic else _PER_RUNG) if rung.size else _FOR_THE_EXAMPLE
+
     def _run(self, task: Task) -> None:
         record, dtype = self.rows.record, name_of(task.dtype)
         rows = [row for row in record.cases if task.dtype in row.dtypes]
         tally = self.process.run(job_for(record.id, rows.index(record.cases[task.row]), len(rows), dtype, task.samples))
-        total = self.tallies.setdefault(dtype, Tally())
-        # A row may run twice, with more samples the second time.
-        known = (
-            {*total.passed, *(failure.sample for failure in total.failures)}
-            if tally.rows[:1] == total.rows[-1:]
-            else ()
-        )
-        tally.passed = [name for name in tally.passed if name not in known]
-        tally.failures = [failure for failure in tally.failures if failure.sample not in known]
         tally.left_out = [each for each in tally.left_out if each.why != Why.DESELECTED]
         tally.problems += [
             f"{each.name}: {each.why}: {each.detail}" for each in tally.left_out if each.why in _ALARMING
         ]
-        total.add(tally)
+        self.tallies.setdefault(dtype, Tally()).add(tally)
         self.order += [(dtype, failure.sample) for failure in tally.failures]
         for failure in tally.failures:
             self._crashes += (failure.outcome in LETHAL) + _MOST_CRASHES * (failure.outcome == "timeout")
@@ -121,6 +114,3 @@ class Run:
                 self.tallies.setdefault("", Tally()).problems.append(f"after a call, its process {lost.message}")
                 self._crashes += 1
         return max(self._clock - before, 0.0)
-
-
-_ALARMING = (Why.CPU_CRASHED, Why.BAD_TABLE)

@@ -58,6 +58,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._note(value.__globals__)
         if isinstance(value, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
             return _attribute, ("torch", f"ops.{value}")
+        if isinstance(value, torch._ops._OpNamespace):
+            return _attribute, ("torch", f"ops.{value.name}")
+        if isinstance(value, ModuleType) and type(value) is not ModuleType:  # as `torch.ops` is
+            return import_module, (value.__name__,)
         if id(value) in self._homes:
             return _attribute, self._homes[id(value)]
         kind = type(value)

@@ -1,7 +1,7 @@
 """The sizes of a kernel's call, and the places in its row that move with each."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -130,7 +130,13 @@ def _with_indices(sizes: Sizes, accepts: Accepts) -> Sizes:
                 each[number] = each[number]._replace(limits={**each[number].limits, index: operand.high})
         if any(place in size.places for size in each):
             each = [size._replace(limits={i: n for i, n in size.limits.items() if i != index}) for size in each]
-    return replace(sizes, each=tuple(each))
+    # The least of a few random indices or lengths says nothing, and would leave a short dimension no choice.
+    lows = {index: 1 for size in each for index in size.limits}
+    lows |= {
+        place.operand: 0 for size in each for place in size.places if place.index == HIGH and place.operand is not None
+    }
+    operands = [o.replace(low=min(o.low or 0, lows[i])) if i in lows else o for i, o in enumerate(sizes.row.operands)]
+    return Sizes(sizes.row.derive(operands), tuple(each))
 
 
 def _filled(case: Case, index: int, value: int) -> Case:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -159,17 +159,11 @@ def subject_of(
     else:
         sizes = found_sizes(row, labels, lambda case: accepts(record, case, tested[0]))
         starts = [sizes.of(row)]
-    wants_grad = [tensor is None or is_flagged for tensor, is_flagged in _flags(example, args, kwargs, len(slots))]
-    promised = frozenset(index for index, wanted in enumerate(wants_grad) if wanted)
+    leaves = [leaf for leaf in tree_flatten((args, dict(kwargs)))[0] if isinstance(leaf, torch.Tensor | T)]
+    unflagged = {index for index, leaf in enumerate(leaves) if not getattr(leaf, "requires_grad", True)}
+    promised = frozenset(range(len(row.operands))) - unflagged
     rows = _as_given(row, example, tested, len(slots))
     return Subject(record, tuple(tested), sizes, starts, labels, promised, rows, example.device, reduces, notes=notes)
-
-
-def _flags(
-    example: Example, args: Sequence[Any], kwargs: Mapping[str, Any], slots: int
-) -> Iterator[tuple[torch.Tensor | None, bool]]:
-    leaves = [leaf for leaf in tree_flatten((args, dict(kwargs)))[0] if isinstance(leaf, torch.Tensor | T)]
-    return zip(example.given, [getattr(leaf, "requires_grad", False) for leaf in leaves] + [True] * slots, strict=True)
 
 
 def _default_dtypes(example: Example) -> list[torch.dtype]:
