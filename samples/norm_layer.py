@@ -143,7 +143,7 @@ RECORDS = [
     OpInfo("nn.functional.normalize",           cases=NORMALIZE,    dtypes=INEXACT, accuracy="accumulated"),
     # For parallel vectors the gradient is the difference of two equal terms.
     OpInfo("nn.functional.cosine_similarity",   cases=COSINE,       dtypes=FLOATS, accuracy="accumulated",
-           cancels=True),
+           cancels=True, without={"batches": "`dim` would name a new dimension of size 1, where vectors are parallel"}),
     OpInfo("nn.functional.pairwise_distance",   cases=[row.only(INEXACT) for row in PAIRWISE], dtypes=INEXACT,
            accuracy="accumulated"),
 ]

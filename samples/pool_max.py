@@ -194,6 +194,7 @@ def pooling(name: str, cases: list[Case], dtypes: Collection[torch.dtype] = FLOA
         dtypes=dtypes,
         invariants=partial(maxima, rank),
         picks_from=partial(windows, name),
+        without={"sizes": "a window's start is rounded in the input's dtype"} if "fractional" in name else {},
         oracle=partial(oracle, rank) if oracle else None,
     )
 

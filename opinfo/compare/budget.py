@@ -117,6 +117,9 @@ class Budget:
             fine |= rounds_to_infinity & (actual == np.copysign(math.inf, truth))
         if self.rule.is_gradient:  # at a pole or outside the domain there is no derivative to get right
             fine |= ~np.isfinite(truth)
+        # A huge argument overflows one formula, even in float64, and not another. The mean of nothing is still NaN.
+        if self.rule.is_varied and all(tensor.numel() for tensor in self._inputs):
+            fine |= ~np.isfinite(truth)
         if self.rule.may_overflow:  # whether inf - inf ever arises depends on the formula
             fine |= self._overflowed_on_cpu | (np.isnan(truth) & np.isinf(actual))
         if self.rule.cpu_is_right:  # its steps may overflow or underflow where float64's do not

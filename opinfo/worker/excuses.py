@@ -27,12 +27,14 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     backend, call = reference.setting.backend, sample.call
     if observed.error and (lack := sample.inputs.record.may_lack) and re.search(lack, observed.error.summary):
         return Absent(Why.CANNOT_HOLD, "a form of the call that torch gives only some devices")
+    if observed.error and _release_lacks(reference, sample, observed.error):
+        release = reference.setting.table.other_torch
+        return Absent(Why.NO_REFERENCE, f"written for torch {release}: {observed.error.summary}")
     if observed.error and sample.expected:
         if sample.inputs.record.may_refuse_mixed and _refuses_mixed_dtypes(backend, sample, observed.error):
             return Absent(Why.CANNOT_HOLD, "mixed dtypes, which only some devices take here")
-        if _release_lacks(reference, sample, observed.error):
-            release = reference.setting.table.other_torch
-            return Absent(Why.NO_REFERENCE, f"written for torch {release}: {observed.error.summary}")
+        if sample.inputs.case.is_varied and observed.error.is_refusal and "without overflow" in observed.error.summary:
+            return Absent(Why.CANNOT_HOLD, "a number that the dtype cannot hold")
         # The CPU may refuse a layout. Where it fails in the plain use of a form that it has, that is its own fault.
         is_owed = call.is_plain and not call.option and call.operand is None
         if not (is_owed and (backend.is_reference or call.text == "contiguous/function")):
