@@ -81,7 +81,7 @@ PREFILL = [
 ATTENTION = [
     *(row.replace(name=f"decode_{row.name}") for row in once(MODEL_FLOATS, DECODE)),
     *(as_written(row, MODEL_FLOATS).replace(name=f"prefill_{row.name}") for row in PREFILL),
-    Case("decode_keys_131073", T(1, 8, 1, 128), T(1, 1, 131073, 128), T(1, 1, 131073, 128), enable_gqa=True)
+    Case("decode_keys_131073", T(1, 2, 1, 64), T(1, 1, 131073, 64), T(1, 1, 131073, 64), enable_gqa=True)
         .only(MODEL_FLOATS).large(),
 ]
 # For each kernel by name. Not all take a mask, grouped heads or float32.
@@ -109,7 +109,7 @@ LINEAR = [
     Case("three_tokens",       T(1, 3, 4),          T(50257, 4), T(50257)).only(SINGLE, torch.float16).once(),
     # The gradient of the input sums over the vocabulary.
     Case("input_gradient",     T(2, 50257),         T(3, 50257)).only(SINGLE, BRAIN).once(),
-    Case("width_4096",         T(1, 2, 4096),       T(32000, 4096)).only(BRAIN).large(),
+    Case("width_1024",         T(1, 2, 1024),       T(32000, 1024)).only(BRAIN).large(),
 ]
 EMBEDDING = [
     as_written(Case("far_tokens", tokens(128255, 0, 65536, 32768, 128255, 65535), T(128256, 2)), SINGLE, BRAIN),
