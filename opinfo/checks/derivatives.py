@@ -50,11 +50,9 @@ def second_derivatives(call: Function, *tensors: Tensor, by: list[int], of: list
     outputs = leaves_of(grad_of(returned) if grad_of else returned)
     first = torch.autograd.grad([outputs[i] for i in of], leaves, incoming, create_graph=True, allow_unused=True)
     roots = [i for i, gradient in enumerate(first) if gradient is not None and gradient.requires_grad]
-    second = [None] * len(leaves + incoming)
-    if roots:
-        directions = [tensors[i - len(by)] for i in roots]
-        second[:] = torch.autograd.grad([first[i] for i in roots], leaves + incoming, directions, allow_unused=True)
-    pairs = zip([*first, *second], leaves + leaves + incoming, strict=True)
+    starts, directions, ends = [first[i] for i in roots], [tensors[i - len(by)] for i in roots], leaves + incoming
+    second = torch.autograd.grad(starts, ends, directions, allow_unused=True) if roots else [None] * len(ends)
+    pairs = zip([*first, *second], leaves + ends, strict=True)
     return [zeros_like(x) if gradient is None else gradient.detach() for gradient, x in pairs]
 
 

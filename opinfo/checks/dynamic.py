@@ -93,8 +93,8 @@ class Dynamic(EitherPass):
             observed, comparison = attempt(None, other)
             if comparison.findings:
                 found, shapes = comparison.findings[-1], tuple(stored.shape for stored in other.operands)
-                facts = {"outcome": found.outcome, "stage": found.stage, "off_by": found.off_by}
-                return observed, Comparison((AtOtherSizes(found, turn, shapes, **facts),))
+                later = AtOtherSizes(found, turn, shapes, outcome=found.outcome, stage=found.stage, off_by=found.off_by)
+                return observed, Comparison((later,))
         if not comparison.findings and compiler.compilations - before >= len(others):
             return observed, Comparison((Specialized(),))
         return observed, comparison

@@ -86,4 +86,4 @@ class EitherPass(Check):
         run_backward([trial], [returned])
 
     def write_run(self, script: "Script") -> None:
-        (BACKWARD if script.sample.gradient else super()).write_run(script)
+        return BACKWARD.write_run(script) if script.sample.gradient else super().write_run(script)
