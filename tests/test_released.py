@@ -14,11 +14,11 @@ def released(request, folder):
     shutil.copytree(request.param, folder.path, dirs_exist_ok=True)
 
 
-def test_a_run_is_green_with_the_same_samples_and_outcomes(folder):
-    done = folder.opinfo(*RUN, "--results=now.jsonl")
+def test_a_run_is_green_and_still_has_each_sample_with_its_outcome(folder):
+    done = folder.opinfo(*RUN, "--all-samples", "--results=now.jsonl")
     assert done.returncode == 0 and "xfailed" in done.stdout, done.stdout
     difference = folder.opinfo("diff", "results.jsonl", "now.jsonl", "--strict").stdout
-    assert "0 broke, 0 fixed, 0 changed, 0 no longer run, 0 new and passing" in difference, difference
+    assert "0 broke, 0 fixed, 0 changed, 0 no longer run" in difference, difference
 
 
 def test_old_results_give_a_report_and_a_list_that_holds(folder):

@@ -108,11 +108,9 @@ class Origin:
     @property
     def is_variable(self) -> bool:
         """Whether other sizes and arguments can be derived. A `check` knows only those of its rows."""
-        return not (self.record.check or self.record.reads_strides or self.is_big or self.is_empty_row)
-
-    @property
-    def is_empty_row(self) -> bool:
-        return any(0 in operand.shape for operand in self.row.operands)
+        is_as_written = self.omitted >= {"values", "layouts", "errors"}  # as the calls of a captured model are
+        has_empty = any(0 in operand.shape for operand in self.row.operands)
+        return not (self.record.check or self.record.reads_strides or self.is_big or has_empty or is_as_written)
 
     @property
     def is_main(self) -> bool:
