@@ -82,7 +82,7 @@ def with_assert_close(entry: Any, kernel: Callable[..., Any]) -> None:
 def with_opcheck(entry: Any, kernel: Any) -> None:
     """A kernel that is no operator is made one, with the reference's shapes as its fake kernel."""
     args = example_of(entry)
-    if isinstance(kernel, torch.library.CustomOpDef):
+    if hasattr(kernel, "register_fake"):
         torch.library.opcheck(kernel, args, entry.kwargs)
         return
     outputs = _leaves(entry.reference(*(copies := example_of(entry)), **entry.kwargs))

@@ -207,7 +207,7 @@ class Scaled(nn.Module):
 def test_modules_share_their_parameters_which_are_not_left_at_one():
     module, reference = Scaled(), nn.LayerNorm(4, bias=False)
     reference.weight.data.fill_(3)
-    assert "the gradients of x, gain" in str(check(module, reference, T("B", 4)))
+    assert "the gradients of x, gain" in str(check(module, reference, T("B", "N")))
     assert module.gain.grad is None and module.gain.tolist() == [1] * 4
     assert wrong(Scaled(uses_weight=False), reference, T("B", 4))
 

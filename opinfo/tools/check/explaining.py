@@ -115,8 +115,8 @@ class _Explainer:
             for dim, (old, new) in enumerate(zip(array.shape, operand.shape, strict=True)):
                 places = (np.arange(new) + (old - new) * from_end) % max(old, 1)
                 array = array if new == old else array.take(places, dim) if old else np.ones(operand.shape, array.dtype)
-            is_index = array.dtype.kind in "iu" and isinstance(operand.high, int) and operand.high > 0
-            arrays.append(np.where(array >= operand.high, operand.high - 1, array) if is_index else array)
+            high = operand.high if array.dtype.kind in "iu" else None
+            arrays.append(np.asarray(np.minimum(array, int(high) - 1)) if high else array)
         own = plain_arguments(case_of(self._record, candidate))
         changed = {key: value for key, value in plain_arguments(case).items() if _differ(value, own[key])}
         return candidate.edit(arrays=tuple(arrays), arguments=tuple((dict(candidate.arguments) | changed).items()))

@@ -46,7 +46,7 @@ class _Guarding(TorchFunctionMode):
             storage = made.untyped_storage()
             end = storage.nbytes()
             storage.resize_(end + _GUARD_BYTES)
-            guard = torch.empty(0, dtype=torch.uint8, device=made.device).set_(storage, end, (_GUARD_BYTES,))
+            guard = torch.empty(0, dtype=torch.uint8, device=made.device).set_(storage, end, (_GUARD_BYTES,), (1,))
             self.guarded.append((made, made.shape, guard.fill_(_GUARD)))
         return made
 

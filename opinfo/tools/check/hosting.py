@@ -90,7 +90,8 @@ class KernelRunner(Runner):
         is_strided = not call.is_plain or bool(call.option)
         is_unusual = not sample.inputs.case.is_rows_call or not all(t.numel() for t in sample.inputs.tensors)
         # NumPy and compiled extensions answer a dtype that they lack with a TypeError.
-        is_refusal = error.is_unsupported or error.is_out_of_memory or issubclass(error.type, TypeError)
+        lacks_dtype = issubclass(error.type, TypeError) and self.dtype is not torch.float32
+        is_refusal = error.is_unsupported or error.is_out_of_memory or lacks_dtype
         return Absent(REFUSED, error.summary) if is_refusal or is_strided or is_unusual or is_tables else found
 
 

@@ -154,5 +154,8 @@ def starting_values(sizes: Sizes) -> list[Values]:
     if not any(operand.names for operand in sizes.row.operands):
         return [own]
     small = small_values(count)
-    rounder = [(*small[:-many], *[n] * many) for many in range(1, count + 1) for n in (16, 64, 128, 256)]
+    # A name may stand for a size that a module's parameters fix.
+    fixed = {length for operand in sizes.row.operands if operand.layout for length in operand.shape}
+    lengths = sorted({16, 64, 128, 256, *fixed})
+    rounder = [(*small[:-many], *[length] * many) for many in range(1, count + 1) for length in lengths]
     return [small, *sorted(rounder, key=sum), *((value,) * count for value in (8, 4, 2, 1))]

@@ -186,7 +186,7 @@ def _as_given(row: Case, example: Example, tested: Sequence[torch.dtype], slots:
     if all(tensor is None for tensor in example.given[: len(example.given) - slots]):
         return []
     operands = [o if t is None else as_given(o, t) for o, t in zip(row.operands, example.given, strict=True)]
-    return [row.derive(operands).only(example.dtype if example.dtype in tested else tested[0])]
+    return [row.derive(operands).only(example.dtype if example.dtype and example.dtype in tested else tested[0])]
 
 
 def _studied(
