@@ -108,7 +108,7 @@ def observe(host: Host, record_id: str, row_index: int, dtype: str, job: Job | N
 
 def _changes_overload(group: Group, row: Case) -> bool:
     """The row itself, and the row with a Python scalar in place of a tensor."""
-    return group.case is row or len(group.case.operands) < len(row.operands)
+    return group.case is row or (not group.complete and len(group.case.operands) < len(row.operands))
 
 
 def _samples(host: Host, setting: Setting, group: Group) -> Iterator[Sample]:
