@@ -74,14 +74,14 @@ def test_a_right_kernel_hears_what_was_checked_and_what_it_refused(capsys):
             raise ValueError("takes powers of two to 64" if x.dtype != torch.bfloat16 else "no bfloat16")
         return x.detach() * factor
 
-    report = opinfo.check(doubled, lambda x, factor: x * factor, T("N"), kwargs={"factor": 2})
+    report = opinfo.check(doubled, lambda x, factor: x * factor, T("N"), kwargs={"factor": 2}, thorough=True)
     assert capsys.readouterr().out == f"{report}\n"
     assert_expected_inline(
         str(report),
         """\
-doubled is right in 36 samples.
+doubled is right in 37 samples.
 Checked:
-  36 samples in float32, float16, with the accuracy of an elementwise result
+  37 samples in float32, float16, with the accuracy of an elementwise result
   N at 7 sizes from 1 to 64
   the layouts offset
 Refused:
