@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opinfo import ids
 from opinfo.expect.entries import Entry
-from opinfo.expect.failing import FailingList
+from opinfo.expect.failing import EVERY_CALL, FailingList
 from opinfo.outcomes import Fault
 from opinfo.plan import plan, rows_in
 from opinfo.sample_sets import Samples, union
@@ -107,5 +107,8 @@ class Known:
     def _is_listed_elsewhere(self, entry: Entry, fault: Fault, sample: str) -> bool:
         """Whether the entry selects it, and its list has the same kind of values or the same call in any row."""
         needed, listed = traits.of_sample(sample), self._listed(entry, fault.outcome, fault.kind) or {}
-        samples = (ids.join(case, call) for case, calls in listed.items() for call in calls)
+        own = [ids.split(sample)[1]]
+        samples = (
+            ids.join(case, call) for case, calls in listed.items() for call in (own if calls == EVERY_CALL else calls)
+        )
         return bool(needed) and entry.selector.selects(sample) and any(needed <= traits.of_sample(s) for s in samples)
