@@ -19,7 +19,7 @@ PLANTED = ROOT / "tests/planted_areas.py"
 FAULTS = [
     ("forgets_to_cast", "mm", "autocast_bfloat16", "dtype is torch.float32, expected torch.bfloat16"),
     ("widens_too_late", "nn.functional.mse_loss", "autocast_bfloat16", "elements differ"),
-    ("casts_what_is_not_listed", "tanh", "autocast_bfloat16", "dtype is torch.bfloat16, expected torch.float32"),
+    ("casts_what_is_not_listed", "tanh", "autocast", "dtype is torch.bfloat16, expected torch.float32"),
     ("wrong_derivatives", "exp", "second", "second derivative by operand 0"),
     ("wrong_derivatives", "exp", "forward", "tangent of output 0"),
     ("adds_to_old_memory", "mm", "dirty_backward", "got nan"),

@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from opinfo.derive.base import Origin
     from opinfo.reference import Reference
 
-# With `mixed`, the first operand is an earlier layer's result and the others are parameters.
-_LOWER = {"bfloat16": torch.bfloat16, "float16": torch.float16, "mixed": torch.bfloat16}
+_LOWER = {"bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
 def under_autocast(
@@ -67,7 +66,9 @@ def _has_autocast(device: str, dtype: torch.dtype) -> bool:
 class Autocast(EitherPass):
     name, phrase = "autocast", "under autocast"
     area = "autocast"
-    options = tuple(_LOWER)
+    # With `mixed`, the first operand is an earlier layer's result and the others are parameters. That call, and the
+    # one without an option, take the first lower precision that the device has.
+    options = (*_LOWER, "mixed")
     is_batchable = True
 
     def applies(self, record: OpInfo, row: Case) -> bool:
@@ -80,7 +81,7 @@ class Autocast(EitherPass):
         if casts and is_main(origin, self.name, 3 if "lower" in casts else 8):
             options = self.options[: 2 + (len(_floats(row)) > 1)]
         elif is_first(origin):
-            options = self.options[:1]
+            options = ("",)
         else:
             return ()
         # A call that names a dtype, or writes to an operand, is not eligible for autocast.
@@ -92,9 +93,9 @@ class Autocast(EitherPass):
 
     def accepted(self, reference: "Reference", sample: Sample) -> Sample | Absent:
         setting, record, option = reference.setting, sample.inputs.record, sample.call.option
-        device, dtype = torch.device(setting.backend.device).type, _LOWER[option]
-        if not _has_autocast(device, dtype):
-            return Absent(Why.CANNOT_HOLD, f"it has no autocast to {dtype}")
+        device, wanted = torch.device(setting.backend.device).type, [option] if option in _LOWER else list(_LOWER)
+        if not (dtype := next((_LOWER[name] for name in wanted if _has_autocast(device, _LOWER[name])), None)):
+            return Absent(Why.CANNOT_HOLD, f"it has no autocast to {' or '.join(wanted)}")
         # The lists change from release to release.
         casts = setting.backend.autocast or (None if setting.table.other_torch else _documented().get(device))
         cast, anywhere, floats = (casts or {}).get(record.name), _casts_anywhere(record), _floats(sample.inputs.case)
