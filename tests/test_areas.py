@@ -138,10 +138,16 @@ def holds_only_with(monkeypatch, folder):
 
 @pytest.mark.parametrize(("plant", "op", "call", "says"), FAULTS)
 def test_a_planted_fault(run, holds_only_with, plant, op, call, says):
-    assert run("", op, f"*/*/{call}").status == "passed"
     failures = run(plant, op, f"*/*/{call}").failures
     assert failures and says in failures[0].message
     holds_only_with(plant, f"--backend={PLANTED}", f"--op={op}.", f"--case={failures[0].sample}")
+
+
+def test_no_alarm_without_a_fault(monkeypatch):
+    monkeypatch.setenv("PLANT", "")
+    ops, cases = zip(*((f"{op}.", f"*/*/{call}") for _, op, call, _ in FAULTS), strict=True)
+    found = verdicts(backends=PLANTED, ops=ops, cases=cases, dtypes="float32")
+    assert {verdict.status for verdict in found} == {"passed"}
 
 
 @pytest.mark.parametrize(("plant", "call"), [("fuses_wrongly", "chain"), ("keeps_a_size", "dynamic")])

@@ -25,6 +25,7 @@ from opinfo.operands.memory import Stored
 from opinfo.outcomes import Why
 from opinfo.result import Result, result_of
 from opinfo.sample import Absent, Sample
+from opinfo.table.dtypes import HALVES
 from opinfo.table.forms import reference_function
 from opinfo.table.records import Case, Function, OpInfo
 
@@ -109,6 +110,8 @@ class _Derivative(Check):
         """From a sample that demands the plain gradient. `function` takes a tensor like each of `likes`."""
         inputs, gradient = sample.inputs, sample.gradient
         assert gradient and sample.expected
+        if any(tensor.dtype in HALVES for tensor in inputs.tensors):
+            return Absent(Why.NO_REFERENCE, "devices keep other steps of a half-precision derivative in float32")
         if not all(leaf.isfinite().all() for leaf in sample.expected.cpu.leaves):
             return Absent(Why.NO_REFERENCE, "a result that is not finite has no derivative")
         around = partial(function, by=inputs.differentiable, of=gradient.differentiated, grad_of=inputs.record.grad_of)
