@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from opinfo.table.records import T as T
     from opinfo.tools.authoring.capturing import capture as capture
     from opinfo.tools.check.checking import check as check
+    from opinfo.tools.model.comparing import compare as compare
 
 # Imported on first use, so that the commands that only read results never load torch.
 _HOMES = {
     "capture": "tools.authoring.capturing",
     "check": "tools.check.checking",
+    "compare": "tools.model.comparing",
     "bundled_backend": "adapters",
     "find_table": "table.lookup",
     "AREAS": "areas",

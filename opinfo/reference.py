@@ -10,8 +10,8 @@ import torch
 from opinfo import contract, ids
 from opinfo.backend import Backend
 from opinfo.checks import CHECKS
-from opinfo.compare.expected import Expected, expected_of
-from opinfo.compare.second_opinion import second_opinion
+from opinfo.comparison.expected import Expected, expected_of
+from opinfo.comparison.second_opinion import second_opinion
 from opinfo.derive.base import Keep, is_lead
 from opinfo.errors import BadInput, summarize
 from opinfo.execute import Device, PlainCpu

@@ -14,8 +14,8 @@ from opinfo.table.records import Function
 
 if TYPE_CHECKING:
     from opinfo.checks.base import Check
-    from opinfo.compare.expected import Expected
-    from opinfo.compare.gradient import Gradient
+    from opinfo.comparison.expected import Expected
+    from opinfo.comparison.gradient import Gradient
     from opinfo.reference import Reference
 
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 from helpers import verdicts
 
-from opinfo.compare.budget import Budget, Rule, to_array
-from opinfo.compare.shared_error import shared_error
+from opinfo.comparison.budget import Budget, Rule, to_array
+from opinfo.comparison.shared_error import shared_error
 from opinfo.errors import BadInput
 from opinfo.operands.values import every_value
 

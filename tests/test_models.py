@@ -12,9 +12,8 @@ from helpers import verdicts
 from torch import nn
 from torch.nn import functional as F
 
-from opinfo import adapters
+from opinfo import adapters, compare
 from opinfo.errors import BadInput
-from opinfo.tools.model.comparing import compare
 
 aten = torch.ops.aten
 
@@ -259,7 +258,7 @@ def test_mistakes_are_the_users(toy):
 def test_on_vulkan(folder):
     script = """
         import torch
-        from opinfo.tools.model.comparing import compare
+        from opinfo import compare
 
         torch.ones(1, requires_grad=True).sum().backward()  # before the device exists
         for words in (100, 70_000):

@@ -9,7 +9,7 @@ import torch
 
 from opinfo import ALL, FLOATS, INTS, Case, OpInfo, T, ids
 from opinfo.checks import CHECKS
-from opinfo.compare.budget import Budget, Rule
+from opinfo.comparison.budget import Budget, Rule
 from opinfo.operands import layouts
 from opinfo.operands.inputs import Inputs
 from opinfo.operands.memory import GUARD, Stored, bits

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from opinfo import ids
 from opinfo.checks.base import Check
 from opinfo.checks.menu import ALONE_LIMIT, For, Offer, Operands
-from opinfo.compare.gradient import Gradient, gradient_of
+from opinfo.comparison.gradient import Gradient, gradient_of
 from opinfo.errors import BadInput
 from opinfo.execute import Trial, run_backward
 from opinfo.observation import Raised

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 import torch
 
 from opinfo.checks.menu import Offer, Operands
-from opinfo.compare.expected import Expected
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison.expected import Expected
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.execute import Trial
 from opinfo.ids import Call
 from opinfo.observation import Observation, Raised

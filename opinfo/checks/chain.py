@@ -16,8 +16,8 @@ from opinfo.checks.base import Check
 from opinfo.checks.composed import factors, leaves_of, titled
 from opinfo.checks.either_pass import plain_call
 from opinfo.checks.main_rows import is_main
-from opinfo.compare.expected import Expected
-from opinfo.compare.findings import Finding
+from opinfo.comparison.expected import Expected
+from opinfo.comparison.findings import Finding
 from opinfo.ids import Call
 from opinfo.observation import Observation
 from opinfo.operands.memory import Stored

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from opinfo.compare.findings import Subject
+from opinfo.comparison.findings import Subject
 from opinfo.operands import values
 from opinfo.operands.inputs import Inputs
 from opinfo.table.records import OpInfo, T

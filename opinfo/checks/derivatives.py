@@ -17,7 +17,7 @@ from opinfo.checks.base import Check
 from opinfo.checks.composed import factors, leaves_of, titled
 from opinfo.checks.either_pass import has_gradient, with_gradient
 from opinfo.checks.main_rows import is_main
-from opinfo.compare.expected import expected_of
+from opinfo.comparison.expected import expected_of
 from opinfo.execute import Trial
 from opinfo.ids import Call
 from opinfo.observation import Raised

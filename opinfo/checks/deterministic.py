@@ -10,7 +10,7 @@ import torch
 from opinfo.checks.base import Attempt
 from opinfo.checks.either_pass import EitherPass
 from opinfo.checks.main_rows import is_first, is_main
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.execute import Trial
 from opinfo.ids import Call
 from opinfo.observation import Observation

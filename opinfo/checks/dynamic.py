@@ -9,7 +9,7 @@ from opinfo.backend import Compiler, compiles_dynamic
 from opinfo.checks.base import Attempt
 from opinfo.checks.either_pass import EitherPass, sample_for, with_gradient
 from opinfo.checks.main_rows import is_first
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.ids import Call
 from opinfo.observation import Observation
 from opinfo.operands.layouts import Shape

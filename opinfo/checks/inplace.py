@@ -8,7 +8,7 @@ from opinfo import contract, ids
 from opinfo.checks.base import Check, must_raise
 from opinfo.checks.menu import For, Offer, Operands
 from opinfo.checks.probe import probe
-from opinfo.compare.expected import expected_of
+from opinfo.comparison.expected import expected_of
 from opinfo.observation import Raised
 from opinfo.operands.inputs import Inputs
 from opinfo.operands.layouts import EXPANDED, STRIDED

@@ -13,7 +13,7 @@ from opinfo.backend import Backend
 from opinfo.checks.base import Attempt
 from opinfo.checks.either_pass import EitherPass
 from opinfo.checks.main_rows import is_first
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.ids import Call
 from opinfo.observation import Observation
 from opinfo.outcomes import Why

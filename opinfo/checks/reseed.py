@@ -9,7 +9,7 @@ import torch
 from opinfo import ids
 from opinfo.checks.base import Attempt, Check
 from opinfo.checks.menu import For, Offer, Operands
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.observation import Observation
 from opinfo.sample import Absent, Sample
 from opinfo.table.forms import reference_function

@@ -10,7 +10,7 @@ from opinfo.backend import Backend
 from opinfo.checks.base import Attempt
 from opinfo.checks.either_pass import EitherPass
 from opinfo.checks.main_rows import is_main
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.ids import Call
 from opinfo.observation import Observation
 from opinfo.outcomes import Why

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from opinfo import settings
-from opinfo.compare.findings import Comparison, Finding, Stopped
+from opinfo.comparison.findings import Comparison, Finding, Stopped
 from opinfo.errors import BadInput
 from opinfo.outcomes import Failure
 from opinfo.output import Output

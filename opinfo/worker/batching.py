@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opinfo.backend import Backend, Compiler
-from opinfo.compare.findings import Comparison, Stopped
+from opinfo.comparison.findings import Comparison, Stopped
 from opinfo.errors import BadInput, Fallback, summarize
 from opinfo.observation import Raised
 from opinfo.outcomes import Fault, Tally, Why

@@ -7,8 +7,8 @@ from contextlib import suppress
 import torch
 
 from opinfo.backend import Backend, Compiler
-from opinfo.compare.findings import Finding, NotRefused, WrongValues
-from opinfo.compare.judge import Terms, compare
+from opinfo.comparison.findings import Finding, NotRefused, WrongValues
+from opinfo.comparison.judge import Terms, compare
 from opinfo.observation import Observation, Raised
 from opinfo.outcomes import Why
 from opinfo.reference import Reference, with_second_opinion

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from opinfo import names
-from opinfo.compare.findings import Comparison
+from opinfo.comparison.findings import Comparison
 from opinfo.errors import Unavailable
 from opinfo.expect.entries import Entry
 from opinfo.outcomes import Fault

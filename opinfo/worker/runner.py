@@ -8,9 +8,9 @@ import torch
 from opinfo import ids
 from opinfo.backend import Backend
 from opinfo.call_text import call_text
-from opinfo.compare.findings import Comparison
-from opinfo.compare.judge import Terms, compare
-from opinfo.compare.values import RIGHT, Memo
+from opinfo.comparison.findings import Comparison
+from opinfo.comparison.judge import Terms, compare
+from opinfo.comparison.values import RIGHT, Memo
 from opinfo.derive.base import Group, Keep
 from opinfo.errors import BadInput
 from opinfo.execute import Device, PlainCpu, Trial

@@ -1,6 +1,6 @@
 """Decide, after each sample, whether its outcome can be believed and whether the process can go on."""
 
-from opinfo.compare.findings import Comparison, Stopped
+from opinfo.comparison.findings import Comparison, Stopped
 from opinfo.observation import Observation, Raised
 from opinfo.sample import Sample
 from opinfo.worker.health import Health, Trouble, is_exhaustion

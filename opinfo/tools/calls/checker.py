@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from opinfo.compare.findings import Comparison
+from opinfo.comparison.findings import Comparison
 from opinfo.execute import Device
 from opinfo.table.records import Case, OpInfo
 from opinfo.tools.calls.judging import Judging, Ran

@@ -8,8 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from opinfo.backend import Backend
-from opinfo.compare import findings as found
-from opinfo.compare.findings import Comparison, Finding
+from opinfo.comparison import findings as found
+from opinfo.comparison.findings import Comparison, Finding
 from opinfo.errors import summarize
 from opinfo.execute import significant_strides
 from opinfo.observation import Raised

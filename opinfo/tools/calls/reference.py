@@ -14,10 +14,10 @@ from torch import Tensor
 from opinfo import ids
 from opinfo.backend import Backend
 from opinfo.checks import CHECKS
-from opinfo.compare import judge
-from opinfo.compare.budget import finite, to_array
-from opinfo.compare.expected import Expected, expected_of
-from opinfo.compare.findings import Comparison, Finding, Subject, WrongValues
+from opinfo.comparison import judge
+from opinfo.comparison.budget import finite, to_array
+from opinfo.comparison.expected import Expected, expected_of
+from opinfo.comparison.findings import Comparison, Finding, Subject, WrongValues
 from opinfo.execute import significant_strides
 from opinfo.observation import Observation, Snapshot
 from opinfo.operands.inputs import Built, Inputs

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from opinfo.compare.budget import Budget, to_array
-from opinfo.compare.expected import Expected
+from opinfo.comparison.budget import Budget, to_array
+from opinfo.comparison.expected import Expected
 
 # Elements at a time, so that what is made of them stays in the cache.
 CHUNK = 2**16

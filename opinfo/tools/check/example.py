@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten
 
-from opinfo.compare.budget import to_array
+from opinfo.comparison.budget import to_array
 from opinfo.errors import BadInput
 from opinfo.operands.layouts import dense_strides
 from opinfo.table import dtypes

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from opinfo import ids
-from opinfo.compare.findings import Comparison, Finding, Stopped
+from opinfo.comparison.findings import Comparison, Finding, Stopped
 from opinfo.outcomes import Failure, Verdict
 from opinfo.results import causes
 from opinfo.results.reading import Test

@@ -11,8 +11,8 @@ import torch
 
 from opinfo.adapters import Adapter
 from opinfo.backend import Backend
-from opinfo.compare.expected import Expected
-from opinfo.compare.findings import Comparison, WrongValues
+from opinfo.comparison.expected import Expected
+from opinfo.comparison.findings import Comparison, WrongValues
 from opinfo.derive.base import Group, Keep
 from opinfo.observation import Observation
 from opinfo.outcomes import Why

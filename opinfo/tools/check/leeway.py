@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from opinfo.compare.budget import finite, to_array
-from opinfo.compare.expected import Expected
+from opinfo.comparison.budget import finite, to_array
+from opinfo.comparison.expected import Expected
 from opinfo.observation import Observation, Snapshot
 from opinfo.operands.values import Array
 from opinfo.sample import Sample

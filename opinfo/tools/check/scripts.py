@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from opinfo.call_text import call_text
-from opinfo.compare.findings import Finding, Stopped
+from opinfo.comparison.findings import Finding, Stopped
 from opinfo.tools.check import guards, shipping
 from opinfo.tools.check.isolation import Process
 from opinfo.tools.repro.candidate import Candidate, prepare

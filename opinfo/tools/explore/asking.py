@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from opinfo import ids
-from opinfo.compare.findings import Comparison, Stopped
+from opinfo.comparison.findings import Comparison, Stopped
 from opinfo.expect.entries import Entry
 from opinfo.suite import Suite, Test
 from opinfo.table.records import Case, OpInfo

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from opinfo.compare.findings import NotRefused
+from opinfo.comparison.findings import NotRefused
 from opinfo.derive.resizing import largest
 from opinfo.observation import Raised
 from opinfo.operands.inputs import Built, Inputs

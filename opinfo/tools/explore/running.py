@@ -9,7 +9,7 @@ import torch
 
 from opinfo import ids
 from opinfo.call_text import call_text
-from opinfo.compare.findings import Comparison, Element, Finding, SharedError, WrongValues
+from opinfo.comparison.findings import Comparison, Element, Finding, SharedError, WrongValues
 from opinfo.depth import Depths
 from opinfo.derive.base import Group, Keep
 from opinfo.errors import BadInput, summarize

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from opinfo.compare import findings as found
+from opinfo.comparison import findings as found
 from opinfo.tools.repro.script import Script, host_tensor
 from opinfo.tools.source import Code, literal
 

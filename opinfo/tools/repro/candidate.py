@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opinfo import ids
-from opinfo.compare.budget import to_array
-from opinfo.compare.findings import Comparison
+from opinfo.comparison.budget import to_array
+from opinfo.comparison.findings import Comparison
 from opinfo.derive.base import Group, Keep
 from opinfo.errors import BadInput, unknown
 from opinfo.operands import layouts

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from opinfo.backend import Backend, torch_function_for
-from opinfo.compare.budget import to_array
+from opinfo.comparison.budget import to_array
 from opinfo.operands.memory import GUARD, Stored
 from opinfo.sample import Sample
 from opinfo.table import dtypes

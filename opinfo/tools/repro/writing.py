@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from opinfo.backend import Backend
-from opinfo.compare.findings import Finding, NotRefused
+from opinfo.comparison.findings import Finding, NotRefused
 from opinfo.loading import is_bundled
 from opinfo.tools.repro import registering
 from opinfo.tools.repro.candidate import Candidate, prepare

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import torch
 
-from opinfo.compare.expected import Expected, expected_of
-from opinfo.compare.ties import Ties
+from opinfo.comparison.expected import Expected, expected_of
+from opinfo.comparison.ties import Ties
 from opinfo.errors import BadInput, summarize
 from opinfo.observation import Raised, Snapshot
 from opinfo.operands import layouts, values

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from opinfo.compare.budget import to_array
-from opinfo.compare.expected import Expected
+from opinfo.comparison.budget import to_array
+from opinfo.comparison.expected import Expected
 from opinfo.operands.values import Array
 from opinfo.result import Result
 

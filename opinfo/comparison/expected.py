@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from opinfo.compare.budget import Budget, Rule, to_array
-from opinfo.compare.conditioning import Conditioning
-from opinfo.compare.findings import Subject
+from opinfo.comparison.budget import Budget, Rule, to_array
+from opinfo.comparison.conditioning import Conditioning
+from opinfo.comparison.findings import Subject
 from opinfo.errors import BadInput, summarize
 from opinfo.operands.inputs import Inputs
 from opinfo.operands.memory import bits

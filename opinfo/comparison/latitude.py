@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from opinfo.compare.budget import finite, to_array
-from opinfo.compare.expected import Expected
+from opinfo.comparison.budget import finite, to_array
+from opinfo.comparison.expected import Expected
 from opinfo.operands.values import Array
 from opinfo.table.dtypes import INEXACT
 

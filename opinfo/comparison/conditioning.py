@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 
-from opinfo.compare.budget import finite
+from opinfo.comparison.budget import finite
 from opinfo.operands.values import Array
 from opinfo.table.dtypes import INEXACT
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
-from opinfo.compare.budget import Budget, to_array
+from opinfo.comparison.budget import Budget, to_array
 from opinfo.operands.values import Array
 
 Sensitivities = Callable[[], Iterator[Array]]

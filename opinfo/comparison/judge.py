@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 import torch
 
 from opinfo.backend import Backend
-from opinfo.compare import findings as found
-from opinfo.compare.expected import Expected
-from opinfo.compare.findings import Comparison, Finding
-from opinfo.compare.gradient import Gradient
-from opinfo.compare.latitude import Latitude
-from opinfo.compare.values import Forward, Memo, compare_values, subject_of
+from opinfo.comparison import findings as found
+from opinfo.comparison.expected import Expected
+from opinfo.comparison.findings import Comparison, Finding
+from opinfo.comparison.gradient import Gradient
+from opinfo.comparison.latitude import Latitude
+from opinfo.comparison.values import Forward, Memo, compare_values, subject_of
 from opinfo.errors import Fallback
 from opinfo.observation import Observation, Raised, Snapshot
 from opinfo.operands.memory import bits

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from opinfo.compare.budget import Measured, Rule, finite, to_array, typical
-from opinfo.compare.expected import Basis, Expected
-from opinfo.compare.findings import (
+from opinfo.comparison.budget import Measured, Rule, finite, to_array, typical
+from opinfo.comparison.expected import Basis, Expected
+from opinfo.comparison.findings import (
     Comparison,
     Element,
     Invalid,
@@ -20,8 +20,8 @@ from opinfo.compare.findings import (
     WrongProperty,
     WrongValues,
 )
-from opinfo.compare.latitude import Latitude, explained_by_flushing
-from opinfo.compare.shared_error import shared_error
+from opinfo.comparison.latitude import Latitude, explained_by_flushing
+from opinfo.comparison.shared_error import shared_error
 from opinfo.errors import BadInput, summarize
 from opinfo.observation import Snapshot
 from opinfo.operands.memory import bits

@@ -7,9 +7,9 @@ from functools import partial
 
 import torch
 
-from opinfo.compare.budget import to_array, typical
-from opinfo.compare.decomposed import decomposed
-from opinfo.compare.expected import Basis, Expected, from_oracle
+from opinfo.comparison.budget import to_array, typical
+from opinfo.comparison.decomposed import decomposed
+from opinfo.comparison.expected import Basis, Expected, from_oracle
 from opinfo.errors import BadInput
 from opinfo.operands.memory import bits
 from opinfo.result import Result
