@@ -23,7 +23,7 @@ class Place(NamedTuple):
     """Where a row holds a number: a dimension or the `high` of an operand, or else the so-manyth int argument."""
 
     operand: int | None
-    index: int
+    position: int
 
 
 class Link(NamedTuple):
@@ -48,7 +48,7 @@ def dimensions_of(case: Case) -> list[Place]:
 
 
 def numbers_in(case: Case) -> dict[Place, int]:
-    found = {place: case.operands[place.operand or 0].shape[place.index] for place in dimensions_of(case)}
+    found = {place: case.operands[place.operand or 0].shape[place.position] for place in dimensions_of(case)}
     for index, operand in enumerate(case.operands):
         if type(operand.high) is int and not operand.fixed and (operand.dtype or HIGH in operand.names):
             found[Place(index, HIGH)] = operand.high
@@ -109,12 +109,12 @@ class Resizer:
         return self._links[place]
 
     def _name_at(self, place: Place) -> str | None:
-        return None if place.operand is None else self._row.operands[place.operand].names.get(place.index)
+        return None if place.operand is None else self._row.operands[place.operand].names.get(place.position)
 
     def _search(self, place: Place) -> Link | None:
         size, own = self.numbers[place], self.own_result
         # An operand that cannot follow may be tied to the size all the same, and the CPU need not check that.
-        stuck = (each.shape[place.index : place.index + 1] for each in self._row.operands if not is_resizable(each))
+        stuck = (each.shape[place.position : place.position + 1] for each in self._row.operands if not is_resizable(each))
         if own is None or not size or (size > 1 and (size,) in stuck):
             return None
         found = None
@@ -141,8 +141,8 @@ class Resizer:
         sure = {place, *(other for other in equal if name and self._name_at(other) == name)}
         unsure = [other for other in equal if not self._name_at(other)]
         # Indices reach the far end of a dimension only if their range follows it.
-        highs = {other for other in unsure if other.index == HIGH and other.operand != place.operand}
-        unsure = [other for other in unsure if other.index != HIGH]
+        highs = {other for other in unsure if other.position == HIGH and other.operand != place.operand}
+        unsure = [other for other in unsure if other.position != HIGH]
         # Sizes equally far from the end mostly belong together, and so does the length of a weight or a bias. These
         # come first, since a CPU that does not check it may corrupt its heap.
         aligned = tuple(
@@ -155,7 +155,7 @@ class Resizer:
                 yield frozenset({*sure, *chosen})
 
     def _from_end(self, place: Place) -> int | None:
-        return None if place.operand is None else len(self._row.operands[place.operand].shape) - place.index
+        return None if place.operand is None else len(self._row.operands[place.operand].shape) - place.position
 
     def _is_vector(self, place: Place) -> bool:
         return place.operand is not None and len(self._row.operands[place.operand].shape) == 1
@@ -185,7 +185,7 @@ class Resizer:
             return None
         size = -(-size // link.step) * link.step
         # An index must have something to point at.
-        moved = {other: max(size, 1) if other.index == HIGH else size for other in link.places}
+        moved = {other: max(size, 1) if other.position == HIGH else size for other in link.places}
         shrunk: dict[Place, int] = {}
         growth, output = (size / self.numbers[place]) ** link.power, largest(self.own_result)
         shrinkings = self._shrinkings(link)

@@ -56,12 +56,14 @@ def _groups(origin: Origin) -> Iterator[Group]:
     for size, odds in _ODDS.items():
         if (chance := odds_for(origin, odds)) and _part(size) not in origin.omitted:
             for place in places:
-                name = f"size{place.index}={size}"
-                if shapes[place.operand or 0][place.index] != size and origin.rotation.wins(f"{name}@{place}", chance):
+                name = f"size{place.position}={size}"
+                is_new = shapes[place.operand or 0][place.position] != size
+                if is_new and origin.rotation.wins(f"{name}@{place.operand}", chance):
                     yield origin.varied(name, place.operand, partial(_resized, origin, place, size), size)
     # Millions are cheap only where there is one vector, and nothing to work out in float64.
     is_cheap = origin.record.accuracy == "exact" and places == [Place(0, 0)] and "long" not in origin.omitted
-    if is_cheap and origin.is_lead and origin.is_main:
+    has_flag = any(value is True for value in origin.row.kwargs.values())  # which mostly picks another kernel
+    if is_cheap and origin.is_lead and (origin.is_main or has_flag):
         yield origin.varied(f"size0={_MILLION}", 0, partial(_resized, origin, places[0], _MILLION), _MILLION)
 
 

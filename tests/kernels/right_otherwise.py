@@ -397,7 +397,7 @@ RIGHT = {
     "softmax_online":             right("softmax.", F32, "_softmax", along_dim(online_softmax)),
     "softmax_online_of_halves":   right("softmax.", F16, "_softmax", along_dim(online_softmax)),
     "log_softmax_online":         right("log_softmax.", BF16, "_log_softmax", along_dim(online_log_softmax)),
-    "cross_entropy_online":       right("nn.functional.cross_entropy", F32, "_log_softmax",
+    "cross_entropy_online":       right("nn.functional.cross_entropy.", F32, "_log_softmax",
                                         along_dim(online_log_softmax)),
     "softmax_gradient_in_steps":  right("softmax.", BF16, "_softmax_backward_data",
                                         softmax_gradient_from_rounded_product),

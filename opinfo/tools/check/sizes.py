@@ -33,12 +33,12 @@ class Sizes:
     def of(self, case: Case) -> Values:
         """What they are in a case of this row."""
         firsts = (next(iter(size.places.items())) for size in self.each)
-        return tuple(case.operands[place.operand or 0].shape[place.index] // factor for place, factor in firsts)
+        return tuple(case.operands[place.operand or 0].shape[place.position] // factor for place, factor in firsts)
 
     def case(self, values: Values) -> Case:
         numbers: dict[Place, int] = {}
         for size, value in zip(self.each, values, strict=True):
-            numbers |= {place: max(value * factor, place.index == HIGH) for place, factor in size.places.items()}
+            numbers |= {place: max(value * factor, place.position == HIGH) for place, factor in size.places.items()}
             for operand, high in size.limits.items():
                 place = Place(operand, HIGH)
                 numbers[place] = min(numbers.get(place, high), high, size.shown(value) + 1)
@@ -59,8 +59,8 @@ def named_sizes(row: Case) -> Sizes:
     """Those that the user's `T`s name. A name that is only a `high` is no size."""
     places: dict[str, dict[Place, int]] = {}
     named = [(Place(i, at), name) for i, operand in enumerate(row.operands) for at, name in operand.names.items()]
-    for place, name in sorted(named, key=lambda pair: pair[0].index == HIGH):
-        if place.index != HIGH or name in places:
+    for place, name in sorted(named, key=lambda pair: pair[0].position == HIGH):
+        if place.position != HIGH or name in places:
             places.setdefault(name, {})[place] = 1
     return Sizes(row, tuple(Size(name, own) for name, own in places.items()))
 
@@ -80,7 +80,7 @@ def found_sizes(row: Case, labels: Sequence[str], accepts: Accepts) -> Sizes:
         for places, unit in _companies(length := min(by_value), by_value, arguments):
             if all(accepts(_scaled(row, places, other)) for other in (2 * unit + 1, 2 * unit + 3)):
                 first = next(iter(places))
-                found.append(Size(f"{labels[first.operand or 0]}.size({first.index})", places))
+                found.append(Size(f"{labels[first.operand or 0]}.size({first.position})", places))
                 by_value = {value: own for value, own in by_value.items() if places.keys().isdisjoint(own)}
                 break
         by_value.pop(length, None)
@@ -133,7 +133,7 @@ def _with_indices(sizes: Sizes, accepts: Accepts) -> Sizes:
     # The least of a few random indices or lengths says nothing, and would leave a short dimension no choice.
     lows = {index: 1 for size in each for index in size.limits}
     lows |= {
-        place.operand: 0 for size in each for place in size.places if place.index == HIGH and place.operand is not None
+        place.operand: 0 for size in each for place in size.places if place.position == HIGH and place.operand is not None
     }
     operands = [o.replace(low=min(o.low or 0, lows[i])) if i in lows else o for i, o in enumerate(sizes.row.operands)]
     return Sizes(sizes.row.derive(operands), tuple(each))

@@ -39,7 +39,7 @@ def may_change_arguments(record: OpInfo) -> bool:
 
 
 def _sizes_beside(case: Case, index: int) -> set[int]:
-    return {number for place, number in numbers_in(case).items() if place.operand != index and place.index != HIGH}
+    return {number for place, number in numbers_in(case).items() if place.operand != index and place.position != HIGH}
 
 
 def keeps_ranges(origin: Case, case: Case) -> bool:

@@ -135,8 +135,8 @@ class Shrinker:
         for size in sorted({numbers[place] for place in dimensions} - {2}):
             equal = [place for place in numbers if numbers[place] == size]
             sized = [place for place in equal if place.operand is not None]
-            shaped = [place for place in sized if place.index != HIGH]
-            ends = [len(row.operands[place.operand or 0].shape) - place.index for place in shaped]
+            shaped = [place for place in sized if place.position != HIGH]
+            ends = [len(row.operands[place.operand or 0].shape) - place.position for place in shaped]
             aligned = ([p for p, other in zip(shaped, ends, strict=True) if other == end] for end in sorted(set(ends)))
             choices = list(dict.fromkeys(map(tuple, (equal, sized, shaped, *aligned, *([p] for p in shaped[:6])))))
             least = 2 if promises.may_reshape(self._record, row) else max(own.get(place, size) for place in shaped)
