@@ -12,6 +12,8 @@ import torch
 
 from opinfo import Compiler, Fallback, Unavailable
 
+from ._covered import CORE_ATEN
+
 _DELEGATE, _NOTHING = "executorch_call_delegate", "not delegated at all"
 _SCRIPT = """\
 from importlib import import_module
@@ -31,6 +33,7 @@ def run(function, tensors):
 
 class ExecuTorch(Compiler):
     name = "executorch"
+    covered = CORE_ATEN
     batch_size = 64
     # A program takes contiguous inputs, returns new tensors and has no backward.
     layouts = ("contiguous",)

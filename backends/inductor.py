@@ -5,11 +5,13 @@ import shutil
 
 from opinfo import Unavailable
 
+from ._covered import CORE_ATEN
 from .compile import TorchCompile
 
 
 class Inductor(TorchCompile):
     name = "inductor"
+    covered = CORE_ATEN
     preload = ("torch._inductor.compile_fx",)
 
     def __init__(self, device: str = "") -> None:

@@ -56,6 +56,8 @@ class Backend:
     timeout: float = 60
     # Whether a bundled backend runs when none is named.
     by_default = False
+    # The operators that its expectations were recorded for, which `opinfo list --covered-by` prints. None means all.
+    covered: Collection[str] | None = None
     # Whether this is the very code that computes the reference, which agreeing with proves nothing.
     is_reference = False
     # Slow modules that `setup` imports and that survive a fork. After a crash they are imported once, for all later

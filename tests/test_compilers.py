@@ -5,6 +5,8 @@ from importlib.util import find_spec
 import pytest
 from helpers import verdicts
 
+from opinfo import bundled_backend
+from opinfo.commands import list as list_command
 from opinfo.errors import BadInput
 
 TABLE = """
@@ -180,3 +182,15 @@ def test_a_users_partitioner_must_delegate(folder, run):
     assert "cumsum" in verdict.failures[0].message and len(verdict.passed) == 2
     with pytest.raises(BadInput, match="built without NoSuchBackend"):
         run(folder.write("absent.py", OWN_DELEGATE.format(runtime="NoSuchBackend")), "neg.mixed")
+
+
+def test_list_prints_the_operators_that_the_expectations_cover(capsys):
+    def listed(*arguments):
+        assert list_command.main(list(arguments)) == 0
+        return {line.split()[0] for line in capsys.readouterr().out.splitlines()}
+
+    assert listed("--covered-by=xnnpack", "--dtype=lead") == set(bundled_backend("inductor").covered)
+    assert listed("--covered-by=inductor", "--op=abs", "--op=digamma") == {"abs"}
+    assert listed("--covered-by=meta", "--op=abs", "--op=digamma") == {"abs", "digamma"}
+    with pytest.raises(BadInput, match="no expectations file"):
+        listed("--covered-by=compile:eager")
