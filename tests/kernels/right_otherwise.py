@@ -371,7 +371,7 @@ def with_narrow_int64(record):
     return Kernel(record, "int64", {"*": in_32_bits}, device={"int64_bits": 32})
 
 
-CONV1D, LAYER_NORM, GELU = "nn.functional.conv1d", "nn.functional.layer_norm", "nn.functional.gelu"
+CONV1D, LAYER_NORM, GELU = "nn.functional.conv1d", "nn.functional.layer_norm.", "nn.functional.gelu"
 
 # fmt: off
 RIGHT = {
