@@ -12,6 +12,12 @@ from ._dtypes import TILED
 
 # A reason for `without`.
 WELFORD = {"inf": "a mean with an infinity in it is infinite when summed, and NaN by Welford's method"}
+# For norms.
+DEGENERATE = {
+    "size_0": "the statistics of no elements are not defined",
+    "size_1": "over one element the variance is 0, and the gradient is rounding error divided by eps",
+}
+NORM_LIMITS = WELFORD | DEGENERATE
 
 
 def reducing(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import TILED
 from ._normalising import batch_norm, instance_norm
-from ._reductions import WELFORD
+from ._reductions import NORM_LIMITS
 
 # Running statistics, as evaluation reads them and as training updates them.
 Mean = partial(T, grad=False)
@@ -95,17 +95,17 @@ def with_update(*args: Any) -> Any:
 
 # fmt: off
 RECORDS = [
-    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated", without=WELFORD,
-           oracle=batch_norm),
+    OpInfo("nn.functional.batch_norm",             cases=BATCH, dtypes=FLOATS, accuracy="accumulated",
+           without=NORM_LIMITS, oracle=batch_norm),
     OpInfo("nn.functional.instance_norm",          cases=INSTANCE, dtypes=FLOATS, accuracy="accumulated",
-           without=WELFORD, oracle=instance_norm),
+           without=NORM_LIMITS, oracle=instance_norm),
     OpInfo("native_batch_norm",                    cases=NATIVE, dtypes=FLOATS, accuracy="accumulated",
-           statistics=(1, 2), without=WELFORD, defined=one_for_each_channel),
+           statistics=(1, 2), without=NORM_LIMITS, defined=one_for_each_channel),
     OpInfo("_native_batch_norm_legit",             cases=NATIVE + WITHOUT_STATISTICS,
-           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2), without=WELFORD, defined=one_for_each_channel),
+           dtypes=FLOATS, accuracy="accumulated", statistics=(1, 2), without=NORM_LIMITS, defined=one_for_each_channel),
     OpInfo("_native_batch_norm_legit_no_training", cases=NEVER_TRAINING, dtypes=FLOATS, accuracy="accumulated",
            statistics=(1, 2), defined=one_for_each_channel),
     OpInfo("_batch_norm_with_update",              cases=ALWAYS_TRAINING, dtypes=FLOATS, accuracy="accumulated",
-           op=with_update, statistics=(1, 2), without=WELFORD, defined=one_for_each_channel),
+           op=with_update, statistics=(1, 2), without=NORM_LIMITS, defined=one_for_each_channel),
 ]
 # fmt: on

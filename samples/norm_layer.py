@@ -8,7 +8,7 @@ from opinfo import FLOATS, HALVES, Case, OpInfo, T
 
 from ._dtypes import FULL_FLOATS, INEXACT, TILED
 from ._normalising import group_norm, layer_norm, rms_norm
-from ._reductions import WELFORD
+from ._reductions import DEGENERATE, NORM_LIMITS
 
 F32 = torch.float32
 
@@ -21,8 +21,7 @@ LAYER = [
     Case("three_dims",         T(2, 3, 2, 3),    (3, 2, 3), T(3, 2, 3), T(3, 2, 3)),
     Case("whole_input",        T(6),             (6,), T(6), T(6)),
     Case("5d",                 T(2, 2, 1, 3, 4), (3, 4)),
-    Case("4d_last_dim",        T(2, 3, 2, 4),    (4,), T(4), T(4), eps=1e-12)
-        .without("sizes", reason="at a width of 1, this eps magnifies one rounding a million times"),
+    Case("4d_last_dim",        T(2, 3, 2, 4),    (4,), T(4), T(4), eps=1e-12),
     Case("width_4100",         T(2, 4100),       (4100,), T(4100), T(4100)).only(TILED),
     Case("width_1",            T(4, 1),          (1,), T(1), T(1), eps=0.5),
     Case("float32_parameters", T(3, 7),          (7,), T(7, dtype=F32), T(7, dtype=F32)).only(HALVES),
@@ -127,15 +126,15 @@ PAIRWISE = [
 # `row.only` keeps out dtypes that an operator accepts by accident: in a shortcut, or in a composite's first steps.
 RECORDS = [
     OpInfo("nn.functional.layer_norm",          cases=LAYER,        dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, oracle=layer_norm),
+           may_refuse_mixed=True, oracle=layer_norm, without=DEGENERATE),
     OpInfo("native_layer_norm",                 cases=NATIVE_LAYER, dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, statistics=(1, 2), without=WELFORD),
+           may_refuse_mixed=True, statistics=(1, 2), without=NORM_LIMITS),
     OpInfo("nn.functional.rms_norm",            cases=RMS,          dtypes=INEXACT, accuracy="accumulated",
-           oracle=rms_norm),
+           oracle=rms_norm, without=DEGENERATE),
     OpInfo("nn.functional.group_norm",          cases=GROUP,        dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, oracle=group_norm),
+           may_refuse_mixed=True, oracle=group_norm, without=DEGENERATE),
     OpInfo("native_group_norm",                 cases=NATIVE_GROUP, dtypes=FLOATS, accuracy="accumulated",
-           may_refuse_mixed=True, statistics=(1, 2), without=WELFORD,
+           may_refuse_mixed=True, statistics=(1, 2), without=NORM_LIMITS,
            # The CPU compares only the product of these sizes with the input.
            defined=lambda x, weight, bias, *sizes: {} if x.shape[:2] == sizes[:2] else None),
     OpInfo("nn.functional.local_response_norm", cases=[row.only(FLOATS) for row in LOCAL_RESPONSE], dtypes=FLOATS,

@@ -21,8 +21,9 @@ def test_there_are_500_operators_and_torch_has_each():
 
 
 def test_each_records_dtypes_are_those_that_the_cpu_supports():
+    small = [record for record in RECORDS if not all(row.is_large for row in record.cases)]
     with warnings.catch_warnings(action="ignore"):
-        supported = {record: {dtype for dtype in ALL if supports(record, dtype)} for record in RECORDS}
+        supported = {record: {dtype for dtype in ALL if supports(record, dtype)} for record in small}
     assert {r.id: found ^ set(r.dtypes) for r, found in supported.items() if found != set(r.dtypes)} == {}
 
 

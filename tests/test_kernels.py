@@ -11,7 +11,12 @@ from helpers import ROOT, verdicts
 from kernels.right_otherwise import RIGHT
 from kernels.slightly_wrong import WRONG
 
+from opinfo.table import catalogue
+
 KERNELS = ROOT / "tests/kernels"
+
+# A dot after such a name leaves out its variants.
+PLAIN_RECORDS = {name for name, table in catalogue.load().items() if not table.record.variant}
 
 
 @pytest.fixture
@@ -25,7 +30,7 @@ def run(monkeypatch, tmp_path):
             backends=KERNELS / "adapter.py",
             samples=KERNELS / "fused.py",
             expect=ROOT / "backends/cpu.toml",
-            ops=kernel.record,
+            ops=f"{kernel.record}." if kernel.record in PLAIN_RECORDS else kernel.record,
             dtypes=kernel.dtype,
             cases=kernel.cases,
         )

@@ -92,7 +92,8 @@ class _Derivative(Check):
         # Where several answers are right, each has derivatives of its own.
         is_unique = not record.invariants or bool(record.grad_of)
         crosses_devices = row.result_on_cpu or any(operand.on_cpu for operand in row.operands)
-        return is_unique and not (record.area or record.reads_strides or crosses_devices)
+        # A tangent would not keep to what `defined` asks of its operand, such as being Hermitian.
+        return is_unique and not (record.area or record.reads_strides or record.defined or crosses_devices)
 
     def own_calls(self, origin: "Origin") -> Sequence[Call]:
         # Literals are there for ties and kinks, where there is no second derivative to get right.

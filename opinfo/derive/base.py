@@ -121,9 +121,9 @@ class Origin:
         return Resizer(self.record, self.row, self.dtype)
 
     def varied(self, name: str, operand: int | None, complete: Callable[[], Case | None], size: int = 0) -> Group:
-        """The plain call. Its backward unless `size` is huge, and one more call unless it is long."""
+        """The plain call. Its backward and one more call, as far as `size` leaves time for them."""
         case = self.row.derive(self.row.operands, name, operand).replace(is_varied=True)
-        chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (size < 2**20)]
+        chosen = [self.menu.plain, *self.menu.for_kinks[:1] * (size < (2**20 if self.is_lead else LONG))]
         chosen += self.rotation.spaced(*self.menu.for_derived_cases, 1, case.name)[:1] * (0 < size < LONG)
         if LONG < size < 2**20 and self.is_lead and self.rotation.wins(name, 2):
             chosen += self._calls_for_long_operands

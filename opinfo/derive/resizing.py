@@ -114,7 +114,9 @@ class Resizer:
     def _search(self, place: Place) -> Link | None:
         size, own = self.numbers[place], self.own_result
         # An operand that cannot follow may be tied to the size all the same, and the CPU need not check that.
-        stuck = (each.shape[place.position : place.position + 1] for each in self._row.operands if not is_resizable(each))
+        stuck = (
+            each.shape[place.position : place.position + 1] for each in self._row.operands if not is_resizable(each)
+        )
         if own is None or not size or (size > 1 and (size,) in stuck):
             return None
         found = None

@@ -38,7 +38,7 @@ def odds_for(origin: Origin, odds: tuple[int, int, int]) -> int:
 
 
 def _part(size: int) -> str:
-    return "long" if size > LONG else "sizes" if size else "size_0"
+    return "long" if size > LONG else "sizes" if size > 1 else f"size_{size}"
 
 
 def _resized(origin: Origin, place: Place, size: int) -> Case | None:
@@ -67,4 +67,4 @@ def _groups(origin: Origin) -> Iterator[Group]:
         yield origin.varied(f"size0={_MILLION}", 0, partial(_resized, origin, places[0], _MILLION), _MILLION)
 
 
-DERIVATION = Derivation("sizes", _groups, [f"size{dim}" for dim in range(16)], parts=["long", "size_0"])
+DERIVATION = Derivation("sizes", _groups, [f"size{dim}" for dim in range(16)], parts=["long", "size_0", "size_1"])

@@ -12,7 +12,9 @@ from opinfo.comparison.judge import Terms, compare
 from opinfo.observation import Observation, Raised
 from opinfo.outcomes import Why
 from opinfo.reference import Reference, with_second_opinion
+from opinfo.result import result_of
 from opinfo.sample import Absent, Sample
+from opinfo.table.forms import reference_function
 
 
 def _identity(like: torch.Tensor) -> torch.Tensor:
@@ -44,12 +46,30 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if isinstance(finding, WrongValues) and _sides_with_second_opinion(reference, sample, observed):
         return Absent(Why.NO_REFERENCE, "it gives what a second opinion gives, and the CPU does not")
     if backend.has_data:
-        return None
+        return (
+            _disputed_by_meta(sample, observed) if sample.inputs.case.is_varied and not backend.is_reference else None
+        )
     if observed.error and re.search(backend.needs_data_error, observed.error.summary, re.IGNORECASE):
         return Absent(Why.CANNOT_HOLD, "the result depends on values")
     if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
+
+
+def _disputed_by_meta(sample: Sample, observed: Observation) -> Absent | None:
+    """No table vouches for a derived size, and torch's meta kernel may refuse it or give another shape."""
+    inputs, expected = sample.inputs, sample.expected
+    shapes = [tuple(leaf.shape) for leaf in observed.leaves]
+    if not expected or (not observed.error and shapes == [tuple(leaf.shape) for leaf in expected.cpu.leaves]):
+        return None
+    args, kwargs = inputs.bind([tensor.to("meta") for tensor in inputs.tensors], "meta")
+    try:
+        on_meta = result_of(reference_function(inputs.record)(*args, **kwargs))
+    except Exception as error:
+        agrees = observed.error is not None and observed.error.is_refusal and observed.error == Raised.of(error)
+    else:
+        agrees = not observed.error and shapes == [tuple(leaf.shape) for leaf in on_meta.leaves]
+    return Absent(Why.NO_REFERENCE, "torch's meta kernel does as the backend does, not as the CPU") if agrees else None
 
 
 def _release_lacks(reference: Reference, sample: Sample, error: Raised) -> bool:

@@ -133,7 +133,10 @@ def _with_indices(sizes: Sizes, accepts: Accepts) -> Sizes:
     # The least of a few random indices or lengths says nothing, and would leave a short dimension no choice.
     lows = {index: 1 for size in each for index in size.limits}
     lows |= {
-        place.operand: 0 for size in each for place in size.places if place.position == HIGH and place.operand is not None
+        place.operand: 0
+        for size in each
+        for place in size.places
+        if place.position == HIGH and place.operand is not None
     }
     operands = [o.replace(low=min(o.low or 0, lows[i])) if i in lows else o for i, o in enumerate(sizes.row.operands)]
     return Sizes(sizes.row.derive(operands), tuple(each))
