@@ -46,9 +46,8 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if isinstance(finding, WrongValues) and _sides_with_second_opinion(reference, sample, observed):
         return Absent(Why.NO_REFERENCE, "it gives what a second opinion gives, and the CPU does not")
     if backend.has_data:
-        return (
-            _disputed_by_meta(sample, observed) if sample.inputs.case.is_varied and not backend.is_reference else None
-        )
+        is_open = sample.inputs.case.is_varied and not backend.is_reference
+        return _disputed_by_meta(sample, observed) if is_open else None
     if observed.error and re.search(backend.needs_data_error, observed.error.summary, re.IGNORECASE):
         return Absent(Why.CANNOT_HOLD, "the result depends on values")
     if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
