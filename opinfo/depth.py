@@ -66,6 +66,8 @@ class Depths:
         for group in self._groups:
             case = group.case
             takes_case = case is self._row or self._wins(case.name, (6 if self._is_main else 32) * (1 + group.is_long))
+            # In another dtype, what is most likely to go wrong is a value at that dtype's limits.
+            takes_case |= self._row.is_exhaustive and case.id.derivation == "extreme"
             odds = 2 if case.is_varied else 16 if self._is_lead else 64
             for call, name in self._samples(group):
                 if name not in default:

@@ -182,10 +182,10 @@ def _earns_second_opinion(sample: Sample) -> bool:
 
 def with_second_opinion(reference: Reference, sample: Sample) -> Sample | None:
     """The sample, with its gradients or else its result held to a second opinion. None if there is none."""
-    table, gradient = reference.setting.table, sample.gradient
+    table, gradient, can_blame = reference.setting.table, sample.gradient, reference.setting.backend.is_reference
     if not (own := gradient.expected if gradient else sample.expected):
         return None
-    if not (expected := reference.once(own, lambda: second_opinion(own, table))):
+    if not (expected := reference.once(own, lambda: second_opinion(own, table, can_blame))):
         return None
     if expected.truth is own.truth:  # so that what has been worked out for `own` still serves
         return sample if sample.is_independent else sample._replace(is_independent=True)

@@ -19,7 +19,7 @@ NEG_TABLE = """
         "neg",
         variant="small",
         dtypes=[torch.float32, torch.int32],
-        without=dict.fromkeys(["values", "expanded", "out", "backward"], "Keeps the test small."),
+        without=dict.fromkeys(["values", "expanded", "out", "backward", "sizes", "batches"], "Keeps the test small."),
         inplace=False,
         method=False,
         cases=[Case("first", T(2)), Case("second", T(3)), Case("third", T(4))],

@@ -309,7 +309,7 @@ FAULTS = {
     "every_tie_gets_all":   Plant(POOL, POOL_BACKWARD, between_two_ties(1, 1), GRADIENTS),
     "ties_lose_a_tenth":    Plant(POOL, POOL_BACKWARD, between_two_ties(0.45, 0.45), GRADIENTS, "bfloat16"),
     "tie_gets_less_than_0": Plant(POOL, POOL_BACKWARD, between_two_ties(1.5, -0.5), GRADIENTS),
-    "tie_in_another_window": Plant(POOL, POOL_BACKWARD, to_an_equal_element_anywhere, "plain*/backward*"),
+    "tie_in_another_window": Plant(POOL, POOL_BACKWARD, to_an_equal_element_anywhere, "plain+ties/*/backward*"),
 
     "rand_8_bits":          Plant("rand.", "rand", drawn_by(bits(8)), MANY),
     "rand_8_bits_float16":  Plant("rand.", "rand", drawn_by(bits(8)), MANY, "float16"),

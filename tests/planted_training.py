@@ -106,7 +106,7 @@ FAULTS = {
                                   "with_empties empties_scalar empties_scalar_list empties_tensor"),
     "foreach_one_launch": Planted("_foreach_neg", "float32", torch._foreach_neg_, one_launch_only, "tensors_111"),
     "foreach_scalars":    Planted("_foreach_mul", "float32", torch._foreach_mul, scalars_skip_empties,
-                                  "empties_scalar_list"),
+                                  "empties_scalar_list scalar_list_layouts"),
     "adam_strided":       Planted("optim.Adam.fused", "float32", torch._fused_adam_, updates_a_contiguous_copy,
                                   "dense_layouts"),
     "adam_amsgrad":       Planted("optim.Adam.fused", "float64", torch._fused_adam_, forgets_the_maximum, "amsgrad"),

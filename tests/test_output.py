@@ -81,7 +81,7 @@ def test_capture_keeps_a_good_table(tmp_path):
     with pytest.warns(UserWarning, match="changed meanwhile"), opinfo.capture(table):
         table.write_text(f"{good}# Mine.\n")
         torch.abs(torch.ones(2))
-    for place, op in ((tmp_path, "neg"), (tmp_path / "_model_2.py", "abs")):
+    for place, op in ((tmp_path, "neg"), (tmp_path / "_model_3.py", "abs")):
         assert op in {each.record.name for each in catalogue.load((place,)).values() if not each.is_bundled}
 
     table.write_text(good.replace("T(2", "T(5"))

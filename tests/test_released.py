@@ -1,5 +1,6 @@
 """Tables, adapters, expectations and results that were made with a released version still work."""
 
+import re
 import shutil
 
 import pytest
@@ -15,10 +16,11 @@ def released(request, folder):
 
 
 def test_a_run_is_green_and_still_has_each_sample_with_its_outcome(folder):
-    done = folder.opinfo(*RUN, "--all-samples", "--results=now.jsonl")
+    done = folder.opinfo(*RUN, "--results=now.jsonl")
     assert done.returncode == 0 and "xfailed" in done.stdout, done.stdout
     difference = folder.opinfo("diff", "results.jsonl", "now.jsonl", "--strict").stdout
-    assert "0 broke, 0 fixed, 0 changed, 0 no longer run" in difference, difference
+    assert "0 broke, 0 fixed" in difference and "0 no longer run" in difference, difference
+    assert set(re.findall(r"\(before: (.*)\)", difference)) <= {"not run"}, difference
 
 
 def test_old_results_give_a_report_and_a_list_that_holds(folder):

@@ -118,12 +118,12 @@ def test_a_script_registers_its_custom_operators(folder):
 
 
 def test_the_command_that_new_prints_runs(folder, monkeypatch, capsys):
-    folder.write("mine.py", REGISTER.replace("NAME", "mine").replace("else 3", "else 2"))
-    folder.write("toy.py", ADAPTER + "    def setup(self):\n        import mine\n")
+    folder.write("fresh.py", REGISTER.replace("NAME", "fresh").replace("else 3", "else 2"))
+    folder.write("toy.py", ADAPTER + "    def setup(self):\n        import fresh\n")
     monkeypatch.chdir(folder.path)
     with pytest.raises(BadInput, match="pass the --backend"):
-        new.main(["mine::twice"])
-    assert new.main(["mine::twice", "--backend=toy.py"]) == 0
+        new.main(["fresh::twice"])
+    assert new.main(["fresh::twice", "--backend=toy.py"]) == 0
     command = capsys.readouterr().out.splitlines()[-1].split()
     done = folder.python("-P", "-m", *command, "--dtype=fp32")
     assert done.returncode == 0 and "backend toy:" in done.stdout, done.stdout

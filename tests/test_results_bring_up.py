@@ -44,7 +44,8 @@ def test_the_page_leads_to_a_green_sharded_job(folder):
     shell(write_adapter.replace('device = "npu"\n', STAND_IN))
     shell(run, status=1)
     not_implemented, faults = shell(expect).split("\nNot implemented (")[1].split("\nWrong results")
-    assert "unsupported on npu: fliplr, flipud" in not_implemented and "fliplr at stage call: wrong values" in faults
+    assert all(word in not_implemented for word in ("unsupported on npu", "fliplr", "flipud"))
+    assert "fliplr at stage call: wrong values" in faults
     shell(copy_workflow)
 
     workflow = (repository / ".github/workflows/opinfo.yml").read_text()

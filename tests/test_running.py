@@ -192,7 +192,7 @@ def test_the_header_says_why_a_backend_is_unavailable(folder):
 def test_list_starts_each_line_with_the_operator(folder):
     folder.write("tables/neg.py", NEG_TABLE)
     done = folder.opinfo("list", *MINE, "--exact")
-    assert "neg  small  exact  3 rows  2 dtypes  12 samples in float32" in done.stdout.splitlines()
+    assert "neg  small  exact  3 rows  2 dtypes  16 samples in float32" in done.stdout.splitlines()
 
 
 def test_the_wheel_installs_one_name_and_runs_in_an_empty_folder(folder):

@@ -148,14 +148,15 @@ def test_quick_covers_each_check_layout_and_kind_of_values(op):
 
 
 def test_an_entry_is_not_stale_while_its_fault_shows_at_a_greater_depth(folder):
-    entry = '[[xfail]]\nop = "neg.short"\noutcome = "mismatch"\nreason = "Known."'
-    chosen = {"samples": folder.write("table.py", TABLE), "ops": "neg.short", "dtypes": "float64"}
-    chosen["expect"] = folder.write("known.toml", entry)
-    # Only `row+wide/offset/function` has this, and the default leaves it out.
-    rare = "tensors[0].storage_offset() and tensors[0].abs().max() > 1e9"
-    faulty = folder.write("faulty.py", neg_backend("return function(*tensors) + 1", rare))
+    entry = '[[xfail]]\nop = "neg"\noutcome = "mismatch"\nreason = "Known."'
+    chosen = {"ops": "neg.", "dtypes": "int16", "expect": folder.write("known.toml", entry)}
     healthy = folder.write("healthy.py", neg_backend("pass", "False"))
+    (usual,) = verdicts(backends=healthy, **chosen)
+    assert usual.stale and not verdicts(backends=healthy, **chosen, quick=True)[0].stale
+
+    # Wrong in one sample that the default leaves out.
+    rare = next(left.name for left in usual.left_out if left.why == "needs --all-samples" and "/function" in left.name)
+    when = f"function.__self__.sample.name == {rare!r}"
+    faulty = folder.write("faulty.py", neg_backend("return function(*tensors) + 1", when))
     assert verdicts(backends=faulty, **chosen, all_samples=True)[0].status == "xfailed"
     assert verdicts(backends=faulty, **chosen)[0].status == "passed"
-    assert verdicts(backends=healthy, **chosen)[0].stale
-    assert not verdicts(backends=healthy, **chosen, quick=True)[0].stale

@@ -27,10 +27,11 @@ _EXTREMES = ("extreme", "wide", "every")
 _MOST_ELEMENTS = 1024
 
 
-def second_opinion(expected: Expected, table: Table) -> Expected | None:
+def second_opinion(expected: Expected, table: Table, can_blame: bool) -> Expected | None:
     """`expected` itself if some other source agrees with it, and None if there is none to ask.
 
-    If all dispute it, the same with the first one's values in the disputed elements.
+    If all dispute it, the same with the first one's values in the disputed elements. Unless the answer
+    `can_blame` a backend, it only excuses one, and so any oracle may be asked.
     """
     record, case = expected.inputs.record, expected.inputs.case
     if expected.basis not in (Basis.CPU, Basis.FLOAT64) or "second_opinion" in {*record.without, *case.omits}:
@@ -42,7 +43,7 @@ def second_opinion(expected: Expected, table: Table) -> Expected | None:
     # The sources have faults too. On the bundled rows, and the release that those are for, each one is known.
     is_bundled = table.is_bundled and any(row.name == case.id.row for row in record.cases)
     dissent = None
-    for answer in _by_oracle(expected) if is_bundled else ():
+    for answer in _by_oracle(expected) if is_bundled or not can_blame else ():
         if (amended := _amended(expected, answer, _differing)) is None:
             return expected
         dissent = dissent or replace(expected, truth=amended, basis=Basis.SECOND_ORACLE)

@@ -82,7 +82,8 @@ class Selection:
         if self._job.quick:
             quick = depths.quick() & smaller if smaller else depths.quick()
             return quick, quick
-        usual = smaller or depths.default()
+        # A user's own tables are few, and each of their samples is wanted.
+        usual = smaller or (depths.default() if self._table.is_bundled else set(names_in(groups)))
         return usual, None if self._gets_all else usual
 
     def fitted(self, sample: Sample | Absent, tally: Tally) -> Sample | Absent:
