@@ -59,7 +59,8 @@ MATRIX_EXP = [
     Case("matrix",           T(4, 4, low=-0.5, high=0.5)).exhaustive(),
     Case("small_norm",       T(3, 3, low=-0.01, high=0.01)),
     Case("squared_batch",    regular(2, 2, 3, 3)),
-    Case("size_1",           T(3, 1, 1, low=-4, high=4)),
+    Case("size_1",           T(3, 1, 1, low=-4, high=4))
+        .without("sizes", reason="a larger matrix of such elements has an exponential that spans many magnitudes"),
     Case("size_0",           T(0, 0)),
     Case("size_33",          regular(33, 33)),
     Case("not_square",       T(2, 3)).raises(RuntimeError),

@@ -61,6 +61,8 @@ def any_mode(result: Tensors, x: torch.Tensor, dim: int = -1, **_: Any) -> Tenso
     return counts, picked(x, dim, indices) == values
 
 
+NO_MIDDLE = {"size_0": "an integer dtype has no NaN to give for no elements"}
+
 # fmt: off
 SORT = [
     *ALONG_DIM,
@@ -187,8 +189,8 @@ RECORDS = [
            invariants=any_index),
     OpInfo("mode",                       cases=[row.only(REAL) for row in MODE], dtypes=REAL,
            invariants=any_mode, without=UNORDERED),
-    OpInfo("median", variant="whole",    cases=MEDIAN, dtypes=REAL - BOOL),
-    OpInfo("nanmedian", variant="whole", cases=MEDIAN, dtypes=REAL - BOOL),
+    OpInfo("median", variant="whole",    cases=MEDIAN, dtypes=REAL - BOOL, without=NO_MIDDLE),
+    OpInfo("nanmedian", variant="whole", cases=MEDIAN, dtypes=REAL - BOOL, without=NO_MIDDLE),
     OpInfo("median", variant="dim",      cases=MEDIAN_ALONG, dtypes=REAL - BOOL, invariants=any_index),
     OpInfo("nanmedian", variant="dim",   cases=MEDIAN_ALONG, dtypes=REAL - BOOL, invariants=any_index),
     OpInfo("quantile",                   cases=QUANTILE, dtypes=FULL_FLOATS, accuracy="accumulated", without=TIED),

@@ -141,7 +141,10 @@ class Budget:
         if self.rule.is_varied:
             # A float32 coordinate or a large matrix loses more, on any device. The CPU shows how much, if it is near.
             seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(self.on_cpu - self.truth)).max()
-            base = base + min(seen_on_cpu, NEAR * finite(np.abs(self.truth)).max(initial=1))
+            largest = finite(np.abs(self.truth)).max()
+            # A transform passes the rounding error of its largest element on to all the others.
+            spread = _CPU_ERROR_FACTOR * min(self._eps, _FLOAT32_EPS) * largest * bool(self.rule.terms)
+            base = base + max(spread, min(seen_on_cpu, NEAR * max(largest, 1)))
             yield base
         for sensitivity in sensitivities():
             yield base + share * self.unit * sensitivity
