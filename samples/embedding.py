@@ -131,7 +131,13 @@ RECORDS = [
         accuracy="accumulated",
         without=dict.fromkeys(["nan", "inf"], "a row without a finite norm has no rescaling"),
     ),
-    OpInfo("nn.functional.embedding_bag", cases=BAGS, dtypes=FLOATS, accuracy="accumulated", picks_from=bag_members,
-           without={"arguments": "the CPU, which would be the reference, is wrong under `scale_grad_by_freq`"}),
+    OpInfo(
+        "nn.functional.embedding_bag",
+        cases=BAGS,
+        dtypes=FLOATS,
+        accuracy="accumulated",
+        picks_from=bag_members,
+        without={"arguments": "the CPU, which would be the reference, is wrong under `scale_grad_by_freq`"},
+    ),
     OpInfo("nn.functional.one_hot", cases=ONE_HOT, dtypes={torch.int64}, oracle=numpy_one_hot),
 ]

@@ -26,6 +26,11 @@ def invertible_6_by_6(x: torch.Tensor) -> torch.Tensor:
     return x / 8 + 4 * torch.eye(6).view(x.shape)
 
 
+LSTSQ_LIMITS = LAPACK_LIMITS | {
+    "size_0": "the CPU gives no residuals for a matrix without columns, though there are some",
+    "arguments": "only some drivers read `rcond`",
+}
+
 # fmt: off
 MATRIX_AND_BATCH = [
     Case("matrix",           regular(5, 5)).exhaustive(),
@@ -182,9 +187,9 @@ RECORDS = [
     OpInfo("linalg.ldl_solve",        cases=LDL_SOLVE,                       dtypes=LAPACK, accuracy="accumulated",
            ulps=16, cancels=True, without=LAPACK_LIMITS),
     OpInfo("linalg.lstsq",            cases=LSTSQ,                           dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, without=LAPACK_LIMITS),
+           ulps=16, cancels=True, without=LSTSQ_LIMITS),
     OpInfo("linalg.lstsq", variant="default_driver", cases=LSTSQ_SOLUTION,   dtypes=LAPACK, accuracy="accumulated",
-           ulps=16, cancels=True, op=solution, without=LAPACK_LIMITS),
+           ulps=16, cancels=True, op=solution, without=LSTSQ_LIMITS),
     OpInfo("linalg.tensorinv",        cases=TENSORINV,                       dtypes=LAPACK, accuracy="accumulated",
            ulps=16, cancels=True, without=LAPACK_LIMITS),
     OpInfo("linalg.tensorsolve",      cases=TENSORSOLVE,                     dtypes=LAPACK, accuracy="accumulated",

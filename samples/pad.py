@@ -9,6 +9,7 @@ import torch
 
 from opinfo import ALL, BOOL, FLOATS, INTS, Case, OpInfo, T
 
+CROPPED = "the crop would leave nothing to copy"
 WIDE_INTS = {torch.int32, torch.int64}
 NUMPY_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -120,7 +121,7 @@ REFLECT = [
     Case("4d_two_dims",       T(3, 3, 5, 5),    (0, 2, 0, 1),       mode="reflect"),
     Case("4d_three_dims",     T(3, 3, 5, 5),    (1, 1, 1, 1, 1, 1), mode="reflect"),
     Case("5d_three_dims",     T(1, 3, 3, 3, 3), (1, 1, 1, 1, 1, 1), mode="reflect"),
-    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="reflect"),
+    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="reflect").without("size_1", reason=CROPPED),
 
     Case("5d_uneven",         T(2, 2, 3, 4, 5), (4, 1, 0, 3, 2, 1), mode="reflect"),
     Case("nothing",           T(2, 3, 4),       (0, 0),             mode="reflect"),
@@ -148,7 +149,7 @@ REPLICATE = [
     Case("4d_two_dims",       T(3, 3, 5, 5),    (0, 2, 0, 1),       mode="replicate"),
     Case("4d_three_dims",     T(3, 3, 5, 5),    (1, 1, 1, 1, 1, 1), mode="replicate"),
     Case("5d_three_dims",     T(1, 3, 3, 3, 3), (1, 1, 1, 1, 1, 1), mode="replicate"),
-    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="replicate"),
+    Case("crop",              T(1, 3, 4, 4),    (-1, 1, -2, 1),     mode="replicate").without("size_1", reason=CROPPED),
 
     Case("5d_uneven",         T(2, 2, 3, 4, 5), (4, 1, 0, 3, 2, 1), mode="replicate"),
     Case("nothing",           T(2, 3, 4),       (0, 0),             mode="replicate"),

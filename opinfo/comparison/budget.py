@@ -143,7 +143,8 @@ class Budget:
             seen_on_cpu = _CPU_ERROR_FACTOR * finite(np.abs(self.on_cpu - self.truth)).max()
             largest = finite(np.abs(self.truth)).max()
             # A transform passes the rounding error of its largest element on to all the others.
-            spread = _CPU_ERROR_FACTOR * min(self._eps, _FLOAT32_EPS) * largest * bool(self.rule.terms)
+            spread = _CPU_ERROR_FACTOR * min(self._eps, _FLOAT32_EPS) * bool(self.rule.terms)
+            spread *= max(largest, self.rule.is_gradient)  # a gradient may cancel to nothing
             base = base + max(spread, min(seen_on_cpu, NEAR * max(largest, 1)))
             yield base
         for sensitivity in sensitivities():

@@ -188,6 +188,8 @@ def _measure(expected: Expected, output: int, leaf: torch.Tensor, actual: Array,
 
 
 def _is_judged_whole(leaf: torch.Tensor, cpu: torch.Tensor, rule: Rule, forward: Forward | None) -> bool:
+    if rule.is_varied:  # only a row says whether its sums may be atomic additions in the half dtype
+        return False
     if leaf.dtype not in HALVES or rule.repeats or rule.has_ties:  # equal terms share their roundings, and may cancel
         return False
     # The limits grow with the CPU's own error, so its very result is always within them.

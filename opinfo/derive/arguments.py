@@ -17,6 +17,8 @@ from opinfo.table.parameters import REQUIRED, Parameter, overloads_of
 from opinfo.table.records import Case, OpInfo
 
 _DIMS = frozenset({"dim", "dims", "dim0", "dim1", "dim2", "axis", "start_dim", "end_dim", "dimension"})
+# A norm of a tiny or huge order loses every digit.
+_EXPONENTS = frozenset({"ord", "p", "norm_type"})
 # With these the caller promises something of the values, lets the result vary, or picks a library.
 _UNSAFE_FLAGS = frozenset({
     "accumulate", "assume_unique", "hermitian", "sorted", "stable", "check_errors", "pivot", "unitriangular",
@@ -118,8 +120,9 @@ def _changes(origin: Origin) -> Iterator[tuple[str, dict[Key, Any], tuple[int, i
     for word, number in _NUMBERS.items():
         if word == "huge" and origin.dtype == torch.float16 and origin.record.accuracy == "accumulated":
             continue  # which partial sums overflow depends on their order
-        yield from ((f"{name}={word}", {key: number}, _NUMBER_ODDS) for name, key in numbers.items())
-        for pair in combinations(list(numbers)[:3], 2):
+        chosen = [name for name in numbers if word == "inexact" or name not in _EXPONENTS]
+        yield from ((f"{name}={word}", {numbers[name]: number}, _NUMBER_ODDS) for name in chosen)
+        for pair in combinations(chosen[:3], 2):
             yield f"{','.join(pair)}={word}", {numbers[name]: number for name in pair}, _PAIR_ODDS
 
 

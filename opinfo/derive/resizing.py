@@ -186,8 +186,9 @@ class Resizer:
         if (link := self.link(place)) is None or self.own_result is None or self._cuts_off_indices(link, size):
             return None
         size = -(-size // link.step) * link.step
-        # An index must have something to point at.
-        moved = {other: max(size, 1) if other.position == HIGH else size for other in link.places}
+        if not size and any(other.position == HIGH for other in link.places):
+            return None  # an index must have something to point at
+        moved = dict.fromkeys(link.places, size)
         shrunk: dict[Place, int] = {}
         growth, output = (size / self.numbers[place]) ** link.power, largest(self.own_result)
         shrinkings = self._shrinkings(link)

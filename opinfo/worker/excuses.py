@@ -43,6 +43,8 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
             on_cpu = reference.on_cpu(sample).error
             if on_cpu and (on_cpu.is_refusal or on_cpu.lacks_kernel):
                 return Absent(Why.NO_REFERENCE, f"the CPU refuses this call: {on_cpu.summary}")
+    if sample.refusal and sample.inputs.case.is_varied and _is_no_promise(sample.refusal, finding):
+        return Absent(Why.NO_REFERENCE, "the CPU or the backend merely lacks a kernel for it")
     if isinstance(finding, WrongValues) and _sides_with_second_opinion(reference, sample, observed):
         return Absent(Why.NO_REFERENCE, "it gives what a second opinion gives, and the CPU does not")
     if backend.has_data:
@@ -53,6 +55,11 @@ def excuse_for(reference: Reference, sample: Sample, observed: Observation, find
     if isinstance(finding, NotRefused) and reference.refusal and _accepts_other_values(sample):
         return Absent(Why.CANNOT_HOLD, "the error depends on values")
     return None
+
+
+def _is_no_promise(refusal: Raised, finding: Finding) -> bool:
+    """For a dtype that the record leaves out. Having no kernel is as good as a refusal, and is not one to copy."""
+    return finding.outcome in ("fallback", "unsupported") or bool(re.search("on CPU|scalar type", refusal.summary))
 
 
 def _disputed_by_meta(sample: Sample, observed: Observation) -> Absent | None:
