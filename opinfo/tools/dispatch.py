@@ -70,8 +70,8 @@ def _recording(backend: Backend, recorder: _Recorder) -> Iterator[None]:
 @contextmanager
 def _profiling(reached: set[str]) -> Iterator[None]:
     """The profiler sees what a dispatch mode cannot: the kernels that another kernel calls."""
-    options = {"experimental_config": _ExperimentalConfig(capture_overload_names=True)} if TELLS_OVERLOADS else {}
-    with torch.autograd.profiler.profile(use_kineto=True, **options) as profile:
+    config = _ExperimentalConfig(capture_overload_names=True) if TELLS_OVERLOADS else None
+    with torch.autograd.profiler.profile(use_kineto=True, experimental_config=config) as profile:
         yield
     for event in profile.kineto_results.events():
         if event.name().startswith("aten::"):
