@@ -29,7 +29,7 @@ _UNSAFE_FLAGS = frozenset({
 # as it is.
 _NUMBERS = {"tiny": 2.0**-23, "huge": 2.0**17, "inexact": 1.1}
 # As in `sizes`.
-_FLAG_ODDS, _TWIN_ODDS, _DIM_ODDS, _NUMBER_ODDS, _PAIR_ODDS = (1, 8, 2), (1, 8, 1), (1, 8, 8), (1, 4, 2), (1, 8, 8)
+_FLAG_ODDS, _TWIN_ODDS, _DIM_ODDS, _NUMBER_ODDS, _PAIR_ODDS = (1, 8, 2), (1, 8, 1), (1, 8, 8), (1, 4, 1), (1, 8, 8)
 
 Key = int | str  # an argument's position or keyword
 

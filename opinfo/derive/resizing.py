@@ -181,8 +181,8 @@ class Resizer:
         return {i: int(tensor.max()) + 1 for i, (each, tensor) in pairs if each.dtype in INTS and tensor.numel()}
 
     def resized(self, place: Place, size: int, most: int) -> Case | None:
-        """The row with this size, or the next that it can have. Other sizes shrink until no tensor has over `most`
-        elements. None if that cannot be done."""
+        """The row with this size, or the next that it can have. Other sizes shrink until no operand has over `most`
+        elements, and no output over twice that. None if that cannot be done."""
         if (link := self.link(place)) is None or self.own_result is None or self._cuts_off_indices(link, size):
             return None
         size = -(-size // link.step) * link.step
@@ -194,7 +194,7 @@ class Resizer:
         shrinkings = self._shrinkings(link)
         while True:
             case = with_numbers(self._row, shrunk | moved)
-            if max(output * growth, *(math.prod(operand.shape) for operand in case.operands)) <= most:
+            if max(output * growth / 2, *(math.prod(operand.shape) for operand in case.operands)) <= most:
                 return case
             if (smaller := next(shrinkings, None)) is None:
                 return None
