@@ -133,3 +133,12 @@ def test_vulkans_inaccurate_acos_cannot_turn_wrong(folder, change, status):
     selection = {"ops": "acos", "dtypes": "float32", "cases": "*/contiguous/function"}
     (verdict,) = verdicts(backends=folder.write("spoiled.py", text), expect=ROOT / "backends/vulkan.toml", **selection)
     assert verdict.status == status
+
+
+def test_merging_a_part_of_a_test_does_not_excuse_the_rest(folder, run):
+    folder.write("toy.py", adapter(TODAY | {"4": "x"}))
+    folder.opinfo(*RUN, "--case=third")
+    folder.opinfo("expect", "run.jsonl", "--write=toy.toml", "--merge")
+    assert folder.opinfo(*RUN).returncode == 0
+    folder.write("toy.py", adapter({"2": "x", "3": "x", "4": "x"}))
+    assert folder.opinfo(*RUN).returncode == 1

@@ -34,7 +34,8 @@ def tighten(test: Test, entries: Sequence[Entry], old: Listing | None, merges: b
         for outcome in {outcome for entry in entries for outcome in entry.outcome}
     }
     for symptom, samples in _by_symptom(test, entries).items():
-        is_all = samples is None or not difference(selected[symptom.outcome], samples)
+        # That all of a part of the test failed says nothing of the rest.
+        is_all = samples is None or not (is_cut_short or difference(selected[symptom.outcome], samples))
         new.samples[symptom] = None if is_all or samples is None else _shortened(samples, checked)
     if old and (merges or is_cut_short or is_deeper or test.problems):
         return _merged(old, new) if merges or unlisted(test, entries, old) else old
