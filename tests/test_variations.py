@@ -160,3 +160,11 @@ def test_an_entry_is_not_stale_while_its_fault_shows_at_a_greater_depth(folder):
     faulty = folder.write("faulty.py", neg_backend("return function(*tensors) + 1", when))
     assert verdicts(backends=faulty, **chosen, all_samples=True)[0].status == "xfailed"
     assert verdicts(backends=faulty, **chosen)[0].status == "passed"
+
+
+def test_a_derived_case_gets_no_check_of_an_area_that_the_backend_lacks(folder):
+    chosen = {"samples": folder.write("table.py", TABLE), "ops": "add.short", "dtypes": "float32"}
+    toy = folder.write("toy.py", neg_backend("pass", "False").replace('device = "cpu"', 'device, areas = "cpu", ()'))
+    (verdict,) = verdicts(backends=toy, **chosen)
+    assert any("/threads" in left.name for left in verdict.left_out)
+    assert not any("/threads" in name for name in verdict.passed)

@@ -56,7 +56,8 @@ class Selection:
             return []
         if row.is_large:
             tally.on_request += names_in(groups)
-        is_limited = self._is_limited or any(CHECKS[call.check].area in self._lacks for call in groups[0].calls)
+        checks = {call.check for group in groups for call in group.calls}
+        is_limited = self._is_limited or any(CHECKS[check].area in self._lacks for check in checks)
         usual, wanted = self._at_depth(groups)
         beyond = Absent(Why.QUICK if self._job.quick else Why.SMALLER_SET)
         narrowed = []
