@@ -51,7 +51,6 @@ def test_the_entry_stays_as_written_and_the_list_is_short(tightened):
         "neg.small float32": {
             "mismatch values": {"second": "*"},
             "mismatch values within 5e-05": "any",
-            "partial": True,
         }
     }
 
