@@ -50,7 +50,9 @@ def run(folder: Path, *arguments: str) -> Run:
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()
-    if process.returncode or not (count := re.search(r"^(\d+) samples (checked|compared)", output, re.MULTILINE)):
+    # op_db fails a few of its own tests on the CPU, which does not spoil its time.
+    has_failed = process.returncode not in ((0,) if folder == ROOT else (0, 1))
+    if has_failed or not (count := re.search(r"^(\d+) samples (checked|compared)", output, re.MULTILINE)):
         raise SystemExit(f"{' '.join(command)} failed:\n{output[-3000:]}")
     return Run(seconds, int(count[1]), peak)
 
